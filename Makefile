@@ -1,0 +1,65 @@
+# `make demo` and `make test` need only Python and make. docs/development.md describes the rest.
+PYTHON ?= python3
+PIP = -m pip install --quiet --disable-pip-version-check
+LOCKED = $(PIP) --constraint requirements.lock
+DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe and not slow"
+
+.PHONY: demo test lint test-mediapipe bench soak test-install test-pythons test-oldest test-arm lock
+
+demo: .venv/.base
+	.venv/bin/edge-fer demo
+
+test: .venv/.all
+	.venv/bin/python -m pytest -q
+
+lint: .venv/.all
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+test-mediapipe: .venv-mediapipe/.ready
+	.venv-mediapipe/bin/python -m pytest -q -m mediapipe
+
+bench: .venv-mediapipe/.ready
+	.venv-mediapipe/bin/edge-fer bench $(if $(SOURCE),--source "$(SOURCE)")
+
+soak: .venv/.all
+	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_soak.py
+
+test-install: .venv/.all
+	.venv/bin/python -m pytest -q -m slow tests/slow/test_install.py
+
+test-arm: .venv/.all
+	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_arm.py
+
+test-pythons: test-python3.10 test-python3.12 test-python3.13
+
+test-python3.%:
+	python3.$* -m venv .venv-3.$*
+	.venv-3.$*/bin/python $(LOCKED) -e '.[test]'
+	.venv-3.$*/bin/python $(DEVICE_TESTS)
+
+# Raspberry Pi OS Bookworm's Python and NumPy.
+test-oldest:
+	python3.11 -m venv .venv-oldest
+	.venv-oldest/bin/python $(PIP) -e '.[test]' numpy==1.24.2 'opencv-python-headless<4.12'
+	.venv-oldest/bin/python $(DEVICE_TESTS)
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
+		--extra train --extra test --extra lint --output-file requirements.lock pyproject.toml
+
+.venv/.base: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(LOCKED) -e .
+	touch $@
+
+.venv/.all: .venv/.base
+	.venv/bin/python $(LOCKED) -e '.[train,test,lint]'
+	touch $@
+
+# The mediapipe package needs NumPy 1, so it has an environment of its own.
+.venv-mediapipe/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-mediapipe
+	.venv-mediapipe/bin/python $(PIP) -e '.[mediapipe,test]'
+	touch $@

@@ -1,0 +1,111 @@
+"""Remakes the shipped bundle, and the float weights that fine-tuning starts from."""
+
+import shutil
+from pathlib import Path
+
+import click
+import numpy as np
+
+from convert import sources
+from edge_fer.cli import options
+from edge_fer.cli.data import print_problems
+from edge_fer.cli.shell import run_command
+from edge_fer.evaluation.datasets import load_examples
+from edge_fer.evaluation.example import Example
+from edge_fer.expression.bundle import SHIPPED_BUNDLE
+from edge_fer.expression.labels import LABELS, NEUTRAL
+from edge_fer.expression.manifest import FILE_NAME
+from edge_fer.face.face import Face
+from edge_fer.quantize.convert import convert
+from training.batches import Sample
+from training.choices import SHIPPED_WEIGHTS
+from training.fit import Trainer
+from training.methods.compact import Compact
+from training.prepare import hold_out, prepare
+from training.run import finish_run, start_run
+
+EPOCHS = 20
+SEED = 0
+_CLOSURE_WEIGHT = 3.0
+# FER+'s neutral faces nearly all have open eyes. They keep closure from learning the source.
+_NEUTRAL_OPEN_WEIGHT = 0.1
+# The mesh often loses the lower lip in a yawn, so there the publisher's label outranks it.
+_LEAST_YAWN_GAP = 0.6
+_SMILE_WIDTH = 0.92
+
+
+def _mouth(face: Face) -> tuple[float, float]:
+    """Model-labelled, by the mesh. A face that it did not find has a gap of exactly 0."""
+    return (face.shape.lip_gap, face.shape.mouth_width) if face.shape.lip_gap else (0.0, 0.0)
+
+
+def _other_sample(example: Example, face: Face) -> Sample:
+    """A face from outside FER+. Mostly these teach the outputs for driver state."""
+    shares, (gap, width) = np.zeros(len(LABELS), np.float32), _mouth(face)
+    if example.label == "yawn":
+        return Sample(face, shares, mouth=(max(gap, _LEAST_YAWN_GAP), width), showings=3)
+    # Model-labelled. Without them a turned or lowered head reads as sadness.
+    shares[LABELS.index(NEUTRAL)] = example.label in ("no-yawn", "pose") and width < _SMILE_WIDTH
+    sunglasses = sources.wears_sunglasses(example)
+    # Lowered eyes look closed, so they teach nothing either way.
+    lowered = example.label == "pose" and face.shape.pitch_deg < -15
+    return Sample(
+        face,
+        shares * (not sunglasses),
+        closed=example.label == "closed",
+        closed_weight=0.0 if lowered else _CLOSURE_WEIGHT,
+        sunglasses=sunglasses,
+        mouth=(gap, width),
+        showings=5 if sunglasses else 1,
+    )
+
+
+def _other_samples(data: Path, method: Compact) -> list[Sample]:
+    poses = [pose.example for pose in sources.poses(data, reported=False)]
+    examples = [*sources.eyes(data, reported=False), *sources.cabin(data, reported=False), *poses]
+    prepared = prepare(examples, method, cropped=False)
+    print_problems(prepared.problems)
+    return [_other_sample(example, face) for example, face in prepared.kept.items()]
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@click.option("--out", required=True, type=options.PATH, metavar="RUN", help="A new folder.")
+@click.option("--epochs", type=click.IntRange(1), default=EPOCHS, show_default=True)
+def recipe(data: Path, out: Path, epochs: int) -> None:
+    """Train on DATA (convert/sources.py has its layout), and replace the shipped models."""
+    checkpoint = start_run(out)
+    method = Compact(extras=True)
+    method.epochs = epochs
+    training, validation, _ = hold_out(load_examples([data / "ferplus"]), SEED)
+    prepared = prepare([*training, *validation], method, cropped=True)
+    samples = [
+        sample._replace(
+            closed_weight=_NEUTRAL_OPEN_WEIGHT * (example.label == NEUTRAL),
+            mouth=_mouth(sample.kept),
+        )
+        for example, sample in zip(training, prepared.samples(training, LABELS), strict=True)
+    ] + _other_samples(data, method)
+    checks = prepared.samples(validation, LABELS)
+
+    trainer = Trainer(method, LABELS, samples, SEED)
+    trainer.fit(checks, checkpoint)
+    trainer.calibrate(checks)
+
+    origin = {
+        "method": method.name,
+        "recipe": "python -m convert.recipe",
+        "data": ["FER+ Training", "eyes", "cabin-frames", "Pointing'04"],
+        "pictures": len(samples),
+        "epochs": epochs,
+        "seed": SEED,
+    }
+    finish_run(out, trainer, trainer.manifest("shipped", origin), samples, SEED)
+    convert(out, SHIPPED_BUNDLE, print)
+    SHIPPED_WEIGHTS.mkdir(exist_ok=True)
+    for name in (FILE_NAME, *trainer.ensemble.networks):
+        shutil.copyfile(out / name, SHIPPED_WEIGHTS / name)
+
+
+if __name__ == "__main__":
+    run_command(recipe)

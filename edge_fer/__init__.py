@@ -1,0 +1,28 @@
+"""Facial-expression recognition and driver state for in-car cameras."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edge_fer.errors import EdgeFerError
+
+if TYPE_CHECKING:
+    from edge_fer.driver.monitor import Monitor
+    from edge_fer.driver.settings import DriverSettings
+    from edge_fer.expression.recognizer import Reading, Recognizer
+
+__version__ = "0.1.0"
+__all__ = ["DriverSettings", "EdgeFerError", "Monitor", "Reading", "Recognizer"]
+
+# Imported on first use, so that `edge-fer --help` does not wait for NumPy and OpenCV.
+_HOMES = {
+    "DriverSettings": "driver.settings",
+    "Monitor": "driver.monitor",
+    "Reading": "expression.recognizer",
+    "Recognizer": "expression.recognizer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edge_fer' has no attribute {name!r}")
+    return getattr(import_module(f"edge_fer.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""What `edge-fer bench` measures. docs/speed.md describes the method."""

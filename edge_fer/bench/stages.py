@@ -1,0 +1,51 @@
+"""Where the pipeline's time goes, and what following by flow costs in exactness."""
+
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from edge_fer.bench.timer import spread_ms
+from edge_fer.driver.monitor import Monitor
+from edge_fer.face.seat import Seat
+from edge_fer.face.tracker import Tracker
+from edge_fer.sources.frame import Frame
+
+
+def time_stages(frames: Sequence[Frame], monitor: Monitor) -> dict[str, dict[str, float]]:
+    """Runs the real `step`, with a stopwatch around each method that it calls."""
+    times_s: dict[str, list[float]] = defaultdict(list)
+
+    def watch(stage: str, owner: Any, name: str) -> None:
+        method: Callable[..., Any] = getattr(owner, name)
+
+        def timed(*arguments: Any) -> Any:
+            began_s = time.perf_counter()
+            result = method(*arguments)
+            times_s[stage].append(time.perf_counter() - began_s)
+            return result
+
+        setattr(owner, name, timed)
+
+    watch("landmarks", monitor.recognizer.landmarks, "track")
+    watch("crops", monitor.recognizer, "crops")
+    watch("models", monitor.recognizer, "run")
+    watch("vote", monitor.recognizer, "reading")
+    watch("driver_state", monitor.state, "update")
+    for time_s, image in frames:
+        monitor.step(image, time_s)
+    return {stage: spread_ms(times) for stage, times in times_s.items()}
+
+
+def centre_error(frames: Sequence[Frame]) -> float | None:
+    """The worst part's median distance from where the mesh on every frame puts it, in eye gaps."""
+    following, meshing = Tracker(Seat()), Tracker(Seat(), mesh_age_s=0.0)
+    errors = []
+    for time_s, image in frames:
+        face, reference = following.track(image, time_s), meshing.track(image, time_s)
+        if face and reference:
+            ours, theirs = face.shape, reference.shape
+            eye_gap_px = abs(theirs.left_eye - theirs.right_eye)
+            errors.append([abs(ours[part] - theirs[part]) / eye_gap_px for part in range(3)])
+    return max(map(statistics.median, zip(*errors, strict=True)), default=None)

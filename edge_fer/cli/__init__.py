@@ -1,0 +1,34 @@
+"""The `edge-fer` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import click
+
+from edge_fer import __version__
+from edge_fer.cli import bundles, data, doctor, history, pictures, streams, timing
+from edge_fer.cli.shell import run_command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="edge-fer")
+def commands() -> None:
+    """Facial-expression recognition and driver state for in-car cameras."""
+
+
+for command in (
+    bundles.convert,
+    bundles.models,
+    data.evaluate,
+    data.record,
+    doctor.doctor,
+    history.events,
+    history.report,
+    pictures.predict,
+    streams.annotate,
+    streams.demo,
+    streams.run,
+    timing.bench,
+):
+    commands.add_command(command)
+
+
+def main() -> None:
+    run_command(commands)

@@ -1,0 +1,26 @@
+"""`doctor`."""
+
+import sys
+from typing import Any
+
+import click
+
+from edge_fer.cli import options
+from edge_fer.cli.shell import print_json
+
+
+@click.command()
+@options.together(options.config, options.source, options.state_dir, options.mqtt, options.models)
+@options.as_json
+def doctor(as_json: bool, **flags: Any) -> None:
+    """Check the settings, models, camera, face, store, clock and broker, and give each fix."""
+    from edge_fer.service.doctor import examine
+
+    failed = False
+    for finding in examine(lambda: options.settings_from(**flags)):
+        failed |= finding.verdict == "fail"
+        if as_json:
+            print_json(finding._asdict())
+        else:
+            print(f"{finding.verdict:4}  {finding.check:8}  {finding.detail}", flush=True)
+    sys.exit(int(failed))

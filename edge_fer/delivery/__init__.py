@@ -1,0 +1,1 @@
+"""Where records go: the SQLite store, which is also the outbox, and the MQTT broker."""

@@ -1,0 +1,59 @@
+"""Tells a yawn from talking and laughing, by how wide and how long the mouth opens."""
+
+import math
+
+from edge_fer.driver.alerts import Alerts
+from edge_fer.driver.settings import DriverSettings
+from edge_fer.driver.timeline import ROUNDING_S, RecentSpans, Settled
+from edge_fer.expression.recognizer import Reading
+
+# The mouth counts as open from this share of a yawn's gap. Talking keeps closing it.
+_OPEN_SHARE = 0.55
+# Width in eye distances. Three quarters of posed smiles are wider, and nine yawns in ten narrower.
+_LAUGH_WIDTH = 1.0
+_LAUGH_GAP = 0.06
+# A face takes about this long to relax after a yawn.
+_AFTERMATH_S = 1.5
+
+
+def is_laughing(reading: Reading) -> bool:
+    return reading.mouth_width > _LAUGH_WIDTH and reading.lip_gap > _LAUGH_GAP
+
+
+class Mouth:
+    def __init__(self, settings: DriverSettings, alerts: Alerts) -> None:
+        self._settings = settings
+        self._alerts = alerts
+        self._open = Settled(False)
+        self._gaped = False  # has this opening been as wide as a yawn, without a laugh's width?
+        self._yawned_s = -math.inf
+        self.is_open = False
+        self.yawns = RecentSpans(settings.drowsy_yawns_window_s)
+
+    def update(self, time_s: float, reading: Reading) -> None:
+        gap = 0.0 if "mouth" in reading.hidden else reading.lip_gap
+        self.is_open = gap > _OPEN_SHARE * self._settings.yawn_gap
+        yawning = "yawn" in self._alerts.open
+        # Any closing ends an opening, except that a yawn under way may waver.
+        if self._open.update(time_s, self.is_open, 0.4 if yawning else 0.0):
+            self._gaped = False
+            self._alerts.end("yawn", time_s, self._open.began_s)
+        if not self.is_open:
+            return
+        self._gaped |= gap >= self._settings.yawn_gap and not is_laughing(reading)
+        if self._gaped and self.open_for_s(time_s) + ROUNDING_S >= self._settings.yawn_s:
+            self._alerts.start("yawn", time_s, self._open.began_s)
+            self.yawns.extend(self._open.began_s, time_s)
+            self._yawned_s = time_s
+
+    def open_for_s(self, time_s: float) -> float:
+        return time_s - self._open.began_s if self._open.value else 0.0
+
+    def in_yawn(self, time_s: float) -> bool:
+        return time_s - self._yawned_s < _AFTERMATH_S
+
+    def may_become_yawn(self, time_s: float) -> bool:
+        return self.is_open and self.open_for_s(time_s) < 2 * self._settings.yawn_s
+
+    def interrupt(self) -> None:
+        self._open.reset(False)

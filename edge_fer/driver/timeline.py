@@ -1,0 +1,73 @@
+"""Two ways of remembering time, both the same at any frame rate."""
+
+from collections import deque
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value", bound=Hashable)
+
+# Sums of frame times fall a rounding error short of a limit that they meet exactly.
+ROUNDING_S = 1e-6
+
+
+class Settled(Generic[Value]):
+    """A value that changes only when another has outweighed it for long enough."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+        self.began_s = 0.0
+        self._rivals: dict[Value, tuple[float, float]] = {}  # its lead, and when it first showed
+        self._last: Value = value
+        self._last_s = 0.0
+
+    def update(self, time_s: float, seen: Value, hold_s: float) -> bool:
+        """Whether the value has just become `seen`."""
+        passed_s = time_s - self._last_s
+        # Time counts for what the last frame showed: against every rival, or for one.
+        if self._rivals and self._last == self.value:
+            self._rivals = {
+                rival: (lead_s - passed_s, began_s)
+                for rival, (lead_s, began_s) in self._rivals.items()
+                if lead_s > passed_s
+            }
+        elif self._last in self._rivals:
+            lead_s, began_s = self._rivals[self._last]
+            self._rivals[self._last] = (lead_s + passed_s, began_s)
+        self._last, self._last_s = seen, time_s
+        if seen == self.value:
+            return False
+        lead_s, began_s = self._rivals.setdefault(seen, (0.0, time_s))
+        if lead_s + ROUNDING_S < hold_s:
+            return False
+        self.reset(seen)
+        self.began_s = began_s
+        return True
+
+    def reset(self, value: Value) -> None:
+        self.value = self._last = value
+        self._rivals = {}
+
+
+class RecentSpans:
+    """How much of a sliding window is covered by spans of time."""
+
+    def __init__(self, window_s: float) -> None:
+        self._window_s = window_s
+        self._spans: deque[list[float]] = deque()
+
+    def extend(self, began_s: float, until_s: float) -> None:
+        """Adds a span, or lengthens the one that has this beginning."""
+        if self._spans and self._spans[-1][0] == began_s:
+            self._spans[-1][1] = until_s
+        else:
+            self._spans.append([began_s, until_s])
+
+    def within(self, now_s: float) -> tuple[int, float, float]:
+        """The number of spans, their total length, and the beginning of the first."""
+        from_s = now_s - self._window_s
+        while self._spans and self._spans[0][1] <= from_s:
+            self._spans.popleft()
+        if not self._spans:
+            return 0, 0.0, now_s
+        total_s = sum(until_s - max(began_s, from_s) for began_s, until_s in self._spans)
+        return len(self._spans), total_s + ROUNDING_S, self._spans[0][0]

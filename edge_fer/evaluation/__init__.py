@@ -1,0 +1,1 @@
+"""Data sets and metrics. Nothing here needs TensorFlow, so it all runs on the board."""

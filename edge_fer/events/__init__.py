@@ -1,0 +1,1 @@
+"""What happened, and the record of it that is shown, stored and published."""

@@ -1,0 +1,1 @@
+"""From a face to a reading: the model bundle, its voters and the vote."""

@@ -1,0 +1,123 @@
+"""Quantizes a training run, measures what that cost, and writes the bundle if it was little."""
+
+import hashlib
+import statistics
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge_fer.arrays import Floats, Image
+from edge_fer.errors import ModelError
+from edge_fer.expression.bundle import Int8Model
+from edge_fer.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest, write_manifest
+from edge_fer.expression.vote import softmax
+
+CROPS_FILE = "calibration.npz"
+MAX_LOST = 0.02
+_CALIBRATION_CROPS = 300
+# An answer that changes between two labels this close in probability was a toss-up already.
+_TOSS_UP = 0.1
+
+
+class Measured(NamedTuple):
+    voter: str
+    size_bytes: int
+    latency_ms: float
+    crops: int
+    agreement: float  # share of crops with the same label in float and int8
+    lost: float  # share whose label or an extra output changed, and was no toss-up
+
+
+def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
+    manifest = read_manifest(run)
+    if not all(voter.file.endswith(".keras") for voter in manifest.voters):
+        raise ModelError(f"{run} is a bundle already; give a folder that training wrote")
+    _check_place(out)
+    crops = _read_crops(run, manifest)
+    from edge_fer.quantize import tflite  # After the checks: TensorFlow takes seconds to load.
+
+    voters, contents = [], {}
+    for voter in manifest.voters:
+        network = tflite.load_network(run / voter.file)
+        inputs = np.stack([voter.input.normalised(crop) for crop in crops[voter.name]])
+        calibrating = min(_CALIBRATION_CROPS, (len(inputs) + 1) // 2)
+        content = tflite.to_int8(network, inputs[:calibrating])
+        checking = slice(min(calibrating, len(inputs) - 1), None)
+        floats = network.predict(inputs[checking], verbose=0)
+        measured = _measure(voter, content, crops[voter.name][checking], floats, manifest)
+        show(measured)
+        if measured.lost > MAX_LOST:
+            raise ModelError(
+                f"int8 changes {measured.lost:.1%} of {voter.name}'s clear answers, over the "
+                f"{MAX_LOST:.0%} allowed, so no bundle was written; train again, for longer"
+            )
+        file = f"{voter.name}.tflite"
+        contents[file] = content
+        voters.append(replace(voter, file=file, sha256=hashlib.sha256(content).hexdigest()))
+    _write(out, replace(manifest, voters=tuple(voters)), contents)
+
+
+def _check_place(out: Path) -> None:
+    """Only an earlier bundle may be replaced."""
+    others = [
+        path for path in (out.iterdir() if out.is_dir() else ())
+        if path.name != FILE_NAME and path.suffix != ".tflite"
+    ]  # fmt: skip
+    if others or out.is_file() or (any(out.glob("*")) and not (out / FILE_NAME).is_file()):
+        raise ModelError(f"{out} holds something other than a bundle; give a new folder as --out")
+
+
+def _read_crops(run: Path, manifest: Manifest) -> dict[str, Image]:
+    try:
+        with np.load(run / CROPS_FILE) as saved:
+            return {voter.name: saved[voter.name] for voter in manifest.voters}
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise ModelError(
+            f"{run / CROPS_FILE} is missing or damaged; copy the run again, or train again"
+        ) from error
+
+
+def _measure(
+    voter: Voter, content: bytes, crops: Image, floats: Floats, manifest: Manifest
+) -> Measured:
+    model = Int8Model(voter, content)
+    outputs, times_s = [], []
+    for crop in crops:
+        began_s = time.perf_counter()
+        outputs.append(model.run(crop))
+        times_s.append(time.perf_counter() - began_s)
+    int8s, count = np.array(outputs), len(manifest.labels)
+    chosen = int8s[:, :count].argmax(axis=1)
+    shares = softmax(floats[:, :count])
+    # Written so that a NaN counts as lost.
+    kept: Any = shares.max(axis=1) - shares[np.arange(len(chosen)), chosen] <= _TOSS_UP
+    flipped = (floats[:, count:] * int8s[:, count:] < 0) & (abs(floats[:, count:]) > 0.5)
+    return Measured(
+        voter.name,
+        len(content),
+        statistics.median(times_s) * 1000,
+        len(crops),
+        agreement=float(np.mean(chosen == shares.argmax(axis=1))),
+        lost=float(np.mean(~kept | flipped.any(axis=1))),
+    )
+
+
+def _write(out: Path, manifest: Manifest, contents: dict[str, bytes]) -> None:
+    """The bundle appears whole or not at all."""
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+        draft = Path(scratch, "new")
+        draft.mkdir()
+        for file, content in contents.items():
+            (draft / file).write_bytes(content)
+        write_manifest(draft, manifest)
+        if out.exists():
+            out.rename(Path(scratch, "old"))
+        draft.rename(out)

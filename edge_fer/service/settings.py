@@ -1,0 +1,136 @@
+"""The settings file, checked at start. Flags override it."""
+
+import difflib
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import platformdirs
+from msgspec import Meta, Struct, inspect
+
+from edge_fer.delivery.broker import MqttSettings
+from edge_fer.driver.settings import DriverSettings
+from edge_fer.errors import SettingsError
+from edge_fer.expression.manifest import VoteRule
+from edge_fer.expression.recognizer import LandmarksSetting
+from edge_fer.sources.camera import CameraSettings
+
+_MAX_FILE_BYTES = 1_000_000
+
+
+class StoreSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    max_mb: Annotated[float, Meta(ge=0.1)] = 128.0
+
+
+class PreviewSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    enabled: bool = False
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8765
+    token_file: Path | None = None
+
+
+def usual_state_dir() -> Path:
+    return Path(os.environ.get("STATE_DIRECTORY") or platformdirs.user_state_path("edge-fer"))
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    device: str | None = None
+    state_dir: Path = msgspec.field(default_factory=usual_state_dir)
+    models: Path | None = None
+    vote: VoteRule | None = None
+    landmarks: LandmarksSetting = "litert"
+    camera: CameraSettings = CameraSettings()
+    driver: DriverSettings = DriverSettings()
+    store: StoreSettings = StoreSettings()
+    mqtt: MqttSettings = MqttSettings()
+    preview: PreviewSettings = PreviewSettings()
+
+    def __post_init__(self) -> None:
+        # It becomes one level of every topic.
+        name = self.device
+        if name is not None and not (name.isprintable() and re.fullmatch("[^/+#]{1,128}", name)):
+            raise SettingsError(
+                f"the device name {name!r} cannot be part of an MQTT topic; give 1 to 128 "
+                "characters, without /, + or #"
+            )
+
+
+def _key_types(kind: Any, prefix: str = "") -> dict[str, Any]:
+    types = {}
+    for field in kind.fields:
+        types[prefix + field.name] = field.type
+        if isinstance(field.type, inspect.StructType):
+            types.update(_key_types(field.type, f"{field.name}."))
+    return types
+
+
+def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Settings:
+    """`flags` are by dotted key, such as `camera.source`. None means that one was not given."""
+    values = {} if path is None else _read(path)
+    for key, value in (flags or {}).items():
+        *table, name = key.split(".")
+        holder = values.setdefault(table[0], {}) if table else values
+        if value is not None and isinstance(holder, dict):
+            holder[name] = value
+
+    def to_path(kind: type, value: Any) -> Path:
+        if not isinstance(value, str | Path):
+            raise TypeError("Expected a path in quotes")
+        return value if isinstance(value, Path) else _beside(path, value)
+
+    try:
+        return msgspec.convert(values, Settings, dec_hook=to_path)
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"{path or 'flags'}: {_explain(str(error))}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_FILE_BYTES + 1)
+        if len(text) > _MAX_FILE_BYTES:
+            raise SettingsError(f"{path} is over 1 MB; give a settings file")
+        return msgspec.toml.decode(text)
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except UnicodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except msgspec.DecodeError as error:
+        raise SettingsError(
+            f'{path} is not TOML: {error}; write key = value, with text in straight "quotes"'
+        ) from error
+
+
+def _beside(settings_path: Path | None, name: str) -> Path:
+    """A relative name is a systemd credential if there is one, else beside the settings file."""
+    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+    if credentials and Path(credentials, name).is_file():
+        return Path(credentials, name)
+    return (settings_path or Path()).parent / Path(name).expanduser()
+
+
+def _explain(message: str) -> str:
+    """msgspec's message in the file's own terms, with the nearest right spelling."""
+    types = _key_types(inspect.type_info(Settings))
+    cause, _, place = message.partition(" - at `$")
+    key = place.strip(".`")
+    if unknown := re.match("Object contains unknown field `(.*)`", cause, re.DOTALL):
+        name = unknown[1]
+        nearest = max(types, key=lambda known: _likeness(key, name, known))
+        return f"unknown key {f'{key}.{name}'.lstrip('.')!r}; did you mean {nearest!r}?"
+    if wrong := re.match("Invalid enum value (.*)", cause):
+        kinds = getattr(types[key], "types", [types[key]])
+        allowed = [str(value) for kind in kinds for value in getattr(kind, "values", ())]
+        given = wrong[1].strip("'").lower()
+        nearest = difflib.get_close_matches(given, allowed, 1, cutoff=0)[0]
+        return f"{key} cannot be {wrong[1]}; did you mean {nearest}? It takes {', '.join(allowed)}"
+    wanted = cause.replace(" | null", "").replace("`object`", "`table`").replace("`", "")
+    return f"{key}: {wanted[0].lower()}{wanted[1:]}; see docs/settings.md"
+
+
+def _likeness(table: str, name: str, known: str) -> tuple[float, bool]:
+    known_table, _, known_name = known.rpartition(".")
+    likeness = difflib.SequenceMatcher(None, name.lower(), known_name).ratio()
+    return likeness + 0.1 * (table == known_table), table == known_table

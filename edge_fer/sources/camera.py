@@ -1,0 +1,50 @@
+"""What a live camera offers, and its settings."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Protocol
+
+import cv2
+from msgspec import Meta, Struct
+
+from edge_fer.arrays import Image
+from edge_fer.errors import EdgeFerError
+
+Pixels = Annotated[int, Meta(ge=64, le=8192)]
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class CameraError(EdgeFerError):
+    """A camera will not open, or has stopped. Opening it again may help."""
+
+
+class CameraSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    source: str | int | None = None
+    width: Pixels = 640
+    height: Pixels = 480
+    fps: Annotated[float, Meta(ge=1, le=120)] = 15.0
+    turn: Literal[0, 90, 180, 270] = 0
+    mirror: bool = False
+    noir: bool = False
+    metering: Literal["centre", "spot", "matrix"] = "centre"
+    exposure_stops: Annotated[float, Meta(ge=-8, le=8)] = 0.0
+    password_file: Path | None = None
+
+    def upright(self, image: Image) -> Image:
+        """The picture as the driver would be seen from the front."""
+        if self.turn:
+            image = cv2.rotate(image, _TURNS[self.turn])
+        return cv2.flip(image, 1) if self.mirror else image
+
+
+class Camera(Protocol):
+    def grab(self) -> None:
+        """Waits for the next frame, or raises CameraError. It may also hang for ever."""
+
+    def retrieve(self) -> Image:
+        """The frame last grabbed, as BGR in an array of its own. Skipped frames are not decoded."""
+
+    def interrupt(self) -> None:
+        """From another thread: makes a hung `grab` return, if this camera has a way."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,74 @@
+"""From the name of a source to the code that opens it."""
+
+import re
+import shlex
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from edge_fer.errors import SettingsError
+from edge_fer.secrets import read_secret
+from edge_fer.sources.camera import Camera, CameraSettings
+from edge_fer.sources.capture import open_rtsp, open_usb
+from edge_fer.sources.files import open_recording
+from edge_fer.sources.frame import Frame
+from edge_fer.sources.gstreamer import GStreamerCamera, jetson_pipeline
+from edge_fer.sources.live import LiveSource
+from edge_fer.sources.pi import PiCamera
+
+_KINDS = "a video, a folder, a USB camera's number, picamera, jetson or rtsp://HOST/PATH"
+
+
+def camera_opener(settings: CameraSettings) -> Callable[[], Camera] | None:
+    """What opens the source if it is live, or None if it is a file or folder."""
+    if settings.source is None:
+        raise SettingsError(f"no source is set; give --source or camera.source: {_KINDS}")
+    source = str(settings.source)
+    if re.fullmatch("[0-9]+", source):
+        source = f"/dev/video{source}"
+    if source.startswith(("/dev/video", "/dev/v4l/")):
+        return partial(open_usb, source, settings)
+    if board := re.fullmatch("(picamera|jetson)(?::([0-9]+))?", source):
+        number = int(board[2] or 0)
+        if board[1] == "picamera":
+            return partial(PiCamera, number, settings)
+        return partial(GStreamerCamera, jetson_pipeline(number, settings), settings)
+    try:
+        if source.startswith("gst:"):
+            shlex.split(source)
+            return partial(GStreamerCamera, f"{source[4:]} ! videoconvert ! videoscale", settings)
+        if "://" in source:
+            return _rtsp_opener(source, settings)
+    except ValueError as error:
+        raise SettingsError("the source has an unclosed quote or bracket; correct it") from error
+    return None
+
+
+def _rtsp_opener(url: str, settings: CameraSettings) -> Callable[[], Camera]:
+    if urlsplit(url).scheme not in ("rtsp", "rtsps"):
+        raise SettingsError(f"the source is not an RTSP address; give {_KINDS}")
+    if re.search("://[^/@]*:.*@", url):
+        raise SettingsError(
+            "the source holds a password, which others on this machine can read; write "
+            "rtsp://USER@HOST/PATH, and name a file with the password in camera.password_file"
+        )
+    return partial(open_rtsp, url, read_secret(settings.password_file))
+
+
+def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, None, None]:
+    """The first seconds of any source, upright, for a person who is waiting: a fault raises."""
+    open_camera = camera_opener(settings)
+    source = (
+        open_recording(Path(str(settings.source)), settings.fps)
+        if open_camera is None
+        else LiveSource(open_camera, settings.fps, patient=False)
+    )
+    first_s = None
+    with closing(source):
+        for time_s, image in source:
+            first_s = time_s if first_s is None else first_s
+            if time_s - first_s >= seconds:
+                return
+            yield Frame(time_s - first_s, settings.upright(image))

@@ -1,0 +1,158 @@
+"""A live camera that always hands over its newest frame, and is reopened when it fails."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import cv2
+
+from edge_fer.arrays import Image
+from edge_fer.errors import EdgeFerError
+from edge_fer.sources.camera import Camera, CameraError
+from edge_fer.sources.frame import Frame
+
+log = logging.getLogger(__name__)
+
+LOST_S = 3.0
+_OPENING_S = 12.0
+_FIRST_RETRY_S = 0.5
+_LAST_RETRY_S = 10.0
+# A thread that hangs inside a driver cannot be ended, so past a few only a restart frees them.
+_MAX_HUNG = 3
+
+
+def _same(image: Image, other: Image | None) -> bool:
+    """A working sensor has noise, so two equal frames mean a frozen one."""
+    if other is None or image.shape != other.shape:
+        return False
+    row = len(image) // 2
+    return bool((image[row] == other[row]).all()) and cv2.norm(image, other, cv2.NORM_INF) == 0
+
+
+class _Reader(threading.Thread):
+    """One opening of the camera, read until it fails or is given up."""
+
+    def __init__(
+        self, open_camera: Callable[[], Camera], fps: float, deliver: Callable[[Frame], None]
+    ) -> None:
+        super().__init__(name="camera", daemon=True)
+        self._open_camera = open_camera
+        self._period_s = 1 / fps
+        self._deliver = deliver
+        self._camera: Camera | None = None
+        self._given_up = False
+        self.error: Exception | None = None
+        self.frames = 0
+        self.deadline_s = time.monotonic() + _OPENING_S
+
+    def run(self) -> None:
+        try:
+            self._camera = self._open_camera()
+            try:
+                self._read(self._camera)
+            finally:
+                self._camera.close()
+        except Exception as error:  # Drivers raise anything; the frame loop decides what it means.
+            self.error = error
+
+    def _read(self, camera: Camera) -> None:
+        last, due_s = None, 0.0
+        while not self._given_up:
+            camera.grab()
+            now_s = time.monotonic()
+            # A quarter of a period early will do, or jitter would halve the rate.
+            if now_s < due_s - self._period_s / 4 or self._given_up:
+                continue
+            due_s = max(due_s, now_s - self._period_s / 2) + self._period_s
+            image = camera.retrieve()
+            if not _same(image, last):
+                last = image
+                self.frames += 1
+                self.deadline_s = now_s + LOST_S
+                self._deliver(Frame(now_s, image))
+
+    def give_up(self) -> None:
+        self._given_up = True
+        if self._camera is not None:
+            self._camera.interrupt()
+
+
+class LiveSource:
+    def __init__(self, open_camera: Callable[[], Camera], fps: float, patient: bool) -> None:
+        """A `patient` source keeps trying a camera that has never worked; another raises."""
+        self._open_camera = open_camera
+        self._fps = fps
+        self._patient = patient
+        self._arrived = threading.Condition()
+        self._newest: Frame | None = None
+        self._reader: _Reader | None = None
+        self._hung: list[_Reader] = []
+        self._retry_s = _FIRST_RETRY_S
+        self._reopen_s = 0.0
+        self._fresh_s = time.monotonic()
+        self._complaint = ""
+        self.restarts = 0
+        self.dropped = 0  # frames that a newer one replaced before they were taken
+
+    def next_frame(self, timeout_s: float = 0.2) -> Frame | None:
+        self._tend()
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._newest, timeout_s)
+            frame, self._newest = self._newest, None
+        if frame is not None:
+            self._fresh_s, self._patient = frame.time_s, True
+        return frame
+
+    def __iter__(self) -> Iterator[Frame]:
+        """Frames until the camera is lost."""
+        while not (self._patient and self.lost):
+            if frame := self.next_frame():
+                yield frame
+        raise CameraError("the camera stopped, or repeats one frame; check its cable and power")
+
+    @property
+    def lost(self) -> bool:
+        return time.monotonic() - self._fresh_s > LOST_S
+
+    def close(self) -> None:
+        if self._reader is not None:
+            self._reader.give_up()
+            self._reader.join(0.5)
+
+    def _deliver(self, frame: Frame) -> None:
+        with self._arrived:
+            self.dropped += self._newest is not None
+            self._newest = frame
+            self._arrived.notify()
+
+    def _tend(self) -> None:
+        now_s, reader = time.monotonic(), self._reader
+        if reader is None:
+            if now_s >= self._reopen_s:
+                self._reader = _Reader(self._open_camera, self._fps, self._deliver)
+                self._reader.start()
+        elif not reader.is_alive() or now_s > reader.deadline_s:
+            self._retire(reader, now_s)
+
+    def _retire(self, reader: _Reader, now_s: float) -> None:
+        error = reader.error or CameraError(
+            "the camera hangs or repeats one frame; check its cable and power"
+        )
+        reader.give_up()
+        self._reader = None
+        self._hung = [thread for thread in (*self._hung, reader) if thread.is_alive()]
+        if not isinstance(error, EdgeFerError):
+            error = CameraError(f"the camera failed ({error!r}); check its cable and power")
+        if not isinstance(error, CameraError) or not (self._patient or reader.frames):
+            raise error
+        if len(self._hung) > _MAX_HUNG:
+            raise CameraError("the camera's driver hangs at every try; restart the service")
+        if reader.frames > 1:
+            self._retry_s, self._complaint = _FIRST_RETRY_S, ""
+        if str(error) != self._complaint:
+            self._complaint = str(error)
+            log.warning("%s", error)
+        self.restarts += 1
+        self._reopen_s = now_s + self._retry_s
+        self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)

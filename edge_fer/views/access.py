@@ -1,0 +1,53 @@
+"""Who may see the preview. It shows a person's face."""
+
+import hmac
+import ipaddress
+import socket
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from edge_fer.delivery.broker import is_loopback
+from edge_fer.errors import SettingsError
+from edge_fer.secrets import read_secret
+
+_MIN_TOKEN_LENGTH = 12
+
+
+class Access:
+    def __init__(self, host: str, token_file: Path | None) -> None:
+        self._token = read_secret(token_file)
+        self._on_loopback = is_loopback(host)
+        name = socket.gethostname().lower()
+        self._names = () if self._on_loopback else (host.lower(), name, f"{name}.local")
+        if self._token is None and not self._on_loopback:
+            raise SettingsError(
+                f"the preview on {host} would show a face to the network; name a file with a "
+                "token in preview.token_file"
+            )
+        if self._token is not None and len(self._token) < _MIN_TOKEN_LENGTH:
+            raise SettingsError(
+                f"the preview's token is under {_MIN_TOKEN_LENGTH} characters; make a longer one"
+            )
+
+    def allows_host(self, header: str) -> bool:
+        """Another name for this address is how a foreign web page would reach it."""
+        try:
+            name = urlsplit(f"//{header}").hostname or ""
+            if is_loopback(name) or name in self._names:
+                return True
+            return not self._on_loopback and _is_own_address(name)
+        except ValueError:
+            return False
+
+    def allows_token(self, given: str) -> bool:
+        return self._token is None or hmac.compare_digest(given.encode(), self._token.encode())
+
+
+def _is_own_address(address: str) -> bool:
+    family = socket.AF_INET if ipaddress.ip_address(address).version == 4 else socket.AF_INET6
+    try:
+        with socket.socket(family) as probe:
+            probe.bind((address, 0))  # Sends nothing, and works only on this machine's addresses.
+    except OSError:
+        return False
+    return True

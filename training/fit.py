@@ -1,0 +1,133 @@
+"""The training loop, for every method."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import msgspec
+import numpy as np
+from tqdm import tqdm
+
+from edge_fer.arrays import Floats
+from edge_fer.errors import ModelError
+from edge_fer.evaluation.evaluate import Judge
+from edge_fer.evaluation.metrics import Answer, calibration_error
+from edge_fer.expression.manifest import Calibration, Manifest
+from edge_fer.expression.vote import softmax
+from training.batches import Batches, Sample, network_inputs
+from training.ensemble import Ensemble
+from training.methods.base import Method
+
+_WARMUP_SHARE = 0.03
+_SCORING_BATCH = 128
+
+
+class Trainer:
+    def __init__(
+        self, method: Method, labels: tuple[str, ...], samples: Sequence[Sample], seed: int
+    ) -> None:
+        keras.backend.clear_session()
+        keras.utils.set_random_seed(seed)
+        self.method = method
+        self.labels = labels
+        self.ensemble = Ensemble(method, labels)
+        self.history: list[dict[str, float]] = []
+        self._batches = Batches(method, samples, seed)
+        bias = -method.prior_weight * np.log(self._batches.label_shares * len(labels))
+        self.calibration = Calibration(tuple(bias.round(4).tolist()), 1.0)
+        # What a checkpoint must share with the training that resumes from it.
+        facts = hashlib.sha256(msgspec.json.encode((method.voters, labels, seed, method.epochs)))
+        for sample in samples[:: len(samples) // 100 + 1]:
+            facts.update(method.pixels(sample.kept)[0].tobytes() + sample.shares.tobytes())
+        self._fingerprint = f"{len(samples)} {facts.hexdigest()}"
+
+    def fit(self, validation: Sequence[Sample] = (), checkpoint: Path | None = None) -> None:
+        """`validation` is only watched: the last epoch's weights are kept, whatever it shows."""
+        method, steps = self.method, self._batches.steps
+        total = steps * method.epochs
+        warmup = int(total * _WARMUP_SHARE) + 1
+        rate = keras.optimizers.schedules.CosineDecay(
+            0.0, total - warmup + 1, warmup_target=method.learning_rate, warmup_steps=warmup
+        )
+        self.ensemble.compile(method.optimizer(rate), jit_compile=False)
+        self.ensemble.optimizer.build(self.ensemble.trainable_variables)
+        if checkpoint is not None and checkpoint.exists():
+            self._resume(checkpoint)
+        done = len(self.history)
+        with tqdm(desc="Training", total=total, initial=done * steps, disable=None) as progress:
+            for epoch in range(done, method.epochs):
+                losses = []
+                for inputs, targets in self._batches.epoch(epoch):
+                    self.ensemble.reset_metrics()
+                    losses.append(self.ensemble.train_on_batch(inputs, targets))
+                    progress.update()
+                self.history.append({"loss": float(np.mean(losses))})
+                if validation:
+                    self.history[-1]["accuracy"] = self.accuracy(validation)
+                progress.set_postfix(self.history[-1])
+                if checkpoint is not None:
+                    self._save(checkpoint)
+
+    def manifest(self, name: str = "", origin: dict[str, Any] | None = None) -> Manifest:
+        return Manifest(
+            name=name,
+            labels=self.labels,
+            voters=self.method.voters,
+            vote=self.method.vote,
+            calibration=self.calibration,
+            origin=origin or {},
+        )
+
+    def logits(self, samples: Sequence[Sample]) -> Floats:
+        """(samples, voters, labels), for the crops that the device would see."""
+        parts = []
+        for start in range(0, len(samples), _SCORING_BATCH):
+            pixels = [self.method.pixels(s.kept) for s in samples[start : start + _SCORING_BATCH]]
+            outputs = self.ensemble.predict_on_batch(network_inputs(self.method, pixels))
+            parts.append(np.stack([output[:, : len(self.labels)] for output in outputs], axis=1))
+        return np.concatenate(parts)
+
+    def answers(self, samples: Sequence[Sample]) -> list[Answer]:
+        judge = Judge(self.manifest())
+        return [judge.answer(list(logits)) for logits in self.logits(samples)]
+
+    def accuracy(self, samples: Sequence[Sample]) -> float:
+        pairs = zip(samples, self.answers(samples), strict=True)
+        return float(
+            np.mean([s.shares[self.labels.index(a.label)] == s.shares.max() for s, a in pairs])
+        )
+
+    def calibrate(self, validation: Sequence[Sample]) -> None:
+        """Picks the temperature at which confidence best matches accuracy. No label changes."""
+        logits = self.logits(validation)
+        summed = logits.sum(axis=1) / np.sqrt(logits.shape[1]) + self.calibration.bias
+        right = (summed.argmax(axis=1) == [s.shares.argmax() for s in validation]).tolist()
+        temperature = min(
+            np.geomspace(0.5, 4, 43).round(3).tolist(),
+            key=lambda t: calibration_error(softmax(summed / t).max(axis=1).tolist(), right),
+        )
+        self.calibration = Calibration(self.calibration.bias, temperature)
+
+    def _variables(self) -> list[keras.Variable]:
+        networks = self.ensemble.networks.values()
+        return [v for holder in (*networks, self.ensemble.optimizer) for v in holder.variables]
+
+    def _save(self, checkpoint: Path) -> None:
+        draft = checkpoint.with_suffix(".draft.npz")
+        values = [variable.numpy() for variable in self._variables()]
+        np.savez(draft, *values, about=msgspec.json.encode((self._fingerprint, self.history)))
+        draft.replace(checkpoint)
+
+    def _resume(self, checkpoint: Path) -> None:
+        with np.load(checkpoint) as saved:
+            fingerprint, self.history = msgspec.json.decode(saved["about"].item())
+            if fingerprint != self._fingerprint:
+                raise ModelError(
+                    f"{checkpoint.parent} holds an unfinished training with other data or "
+                    "settings; repeat that command to resume it, or give a new --out"
+                )
+            for index, variable in enumerate(self._variables()):
+                variable.assign(saved[f"arr_{index}"])
+        tqdm.write(f"Resuming after epoch {len(self.history)}")

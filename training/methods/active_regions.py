@@ -1,0 +1,79 @@
+"""The active-regions method: a CNN for each of three squares of the aligned face, and a vote."""
+
+from typing import NamedTuple, get_args
+
+import cv2
+import keras
+import numpy as np
+from keras import layers
+from msgspec.structs import replace
+
+from edge_fer.arrays import Image
+from edge_fer.expression.inputs import ActiveRegionInput, Region
+from edge_fer.expression.manifest import Voter
+from edge_fer.face.aligned import align
+from edge_fer.face.face import Face
+from training.methods.base import Method, Varied
+
+PAPER_EDGES_PX = (186, 188, 96)  # left eye, right eye, mouth
+_MAX_GREY_SHIFT = 15
+_MIRROR_OF: dict[Region, Region] = {
+    "left_eye": "right_eye",
+    "right_eye": "left_eye",
+    "mouth": "mouth",
+}
+
+
+class _Kept(NamedTuple):
+    crops: Image  # (as seen or mirrored, voter, 64, 64), not yet equalised
+    equalising_table: Image
+
+
+def build_network(label_count: int) -> keras.Model:
+    maps = crop = keras.Input((64, 64, 1))
+    for filters in (32, 64, 128):  # The paper states only the first.
+        maps = layers.Conv2D(filters, 5, padding="same", activation="relu")(maps)
+        maps = layers.MaxPooling2D(2)(maps)
+    features = layers.Flatten()(maps)
+    for _ in range(2):
+        features = layers.Dense(1024, "relu")(features)
+    return keras.Model(crop, layers.Dense(label_count)(features))
+
+
+class ActiveRegions(Method):
+    name = "active-regions"
+    vote = "majority"
+    epochs = 5
+    batch_size = 64
+    learning_rate = 0.001
+    copies = 8
+
+    def __init__(self, edges_px: tuple[int, ...]) -> None:
+        self._recipes = [
+            ActiveRegionInput(region, edge_px, size_px=64, normalise="unit")
+            for region, edge_px in zip(get_args(Region), edges_px, strict=True)
+        ]
+        self.voters = tuple(Voter(r.region, f"{r.region}.keras", r) for r in self._recipes)
+
+    def keep(self, face: Face) -> _Kept:
+        aligned = align(face)
+        as_seen = [recipe.unequalised(aligned) for recipe in self._recipes]
+        # In a mirrored face the eyes change places.
+        mirrored = [
+            np.fliplr(replace(recipe, region=_MIRROR_OF[recipe.region]).unequalised(aligned))
+            for recipe in self._recipes
+        ]
+        return _Kept(np.array([as_seen, mirrored]), aligned.equalising_table())
+
+    def pixels(self, kept: _Kept) -> list[Image]:
+        return [cv2.LUT(crop, kept.equalising_table) for crop in kept.crops[0]]
+
+    def varied(self, kept: _Kept, copy: int, rng: np.random.Generator) -> Varied:
+        """The eight copies: mirrored or not, equalised or not, shifted in grey or not."""
+        table = np.arange(256) if copy & 2 else kept.equalising_table.astype(int)
+        if copy & 4:
+            table = table + rng.integers(-_MAX_GREY_SHIFT, _MAX_GREY_SHIFT + 1)
+        return Varied(list(table.clip(0, 255).astype(np.uint8)[kept.crops[copy & 1]]), (False,) * 3)
+
+    def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
+        return {voter.file: build_network(len(labels)) for voter in self.voters}

@@ -1,0 +1,63 @@
+"""Trains one method on labelled data, and leaves a run for `edge-fer convert`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edge_fer.cli import options
+from edge_fer.cli.data import examples_from, print_problems
+from edge_fer.cli.shell import run_command
+from edge_fer.errors import InputError
+from training import choices
+
+
+@click.command()
+@options.data
+@click.option("--out", required=True, type=options.PATH, metavar="RUN", help="A new folder.")
+@options.together(choices.method, choices.seed)
+def train(out: Path, **flags: Any) -> None:
+    """Train on DATA. Repeat the command to resume a training that was interrupted."""
+    names = [path.resolve().name for path in flags["data"]]
+    examples = examples_from(flags)
+    chosen = choices.Choices(**flags)
+
+    from edge_fer.evaluation.metrics import describe, summarise
+    from edge_fer.expression.labels import in_usual_order
+    from training.fit import Trainer
+    from training.plots import write_results
+    from training.prepare import hold_out, prepare
+    from training.run import finish_run, start_run
+
+    checkpoint = start_run(out)
+    training, validation, held_out = hold_out(examples, chosen.seed)
+    method = chosen.method_for(training)
+    prepared = prepare([*training, *validation], method, chosen.cropped)
+    print_problems(prepared.problems)
+    labels = in_usual_order({example.label for example in prepared.kept})
+    samples, checks = prepared.samples(training, labels), prepared.samples(validation, labels)
+    if len(labels) < 2 or not samples or not checks:
+        raise InputError("too few usable pictures; give several, of two labels or more")
+    print(f"Training on {len(samples)} pictures of {', '.join(labels)}")
+
+    trainer = Trainer(method, labels, samples, chosen.seed)
+    results: dict[str, Any] = {"held_out": held_out, "problems": prepared.problems}
+    if chosen.start:
+        results["accuracy_before"] = trainer.accuracy(checks)
+        print(f"Before, on {held_out}: accuracy {results['accuracy_before']:.1%}")
+    trainer.fit(checks, checkpoint)
+    trainer.calibrate(checks)
+    truths = [example.label for example in validation if example in prepared.kept]
+    results |= summarise(truths, trainer.answers(checks))
+    print(f"After, on {held_out}: {describe(results)}")
+
+    write_results(out, results, [trainer.history])
+    origin = asdict(chosen) | {"data": names, "pictures": len(samples), "epochs": method.epochs}
+    origin["start"] = chosen.start and Path(chosen.start).name
+    finish_run(out, trainer, trainer.manifest(out.resolve().name, origin), samples, chosen.seed)
+    print(f"Wrote {out}. Next: edge-fer convert {out} --out BUNDLE")
+
+
+if __name__ == "__main__":
+    run_command(train)
