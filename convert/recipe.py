@@ -12,10 +12,14 @@ from edge_fer.cli.data import print_problems
 from edge_fer.cli.shell import run_command
 from edge_fer.evaluation.datasets import load_examples
 from edge_fer.evaluation.example import Example
+from edge_fer.evaluation.faces import find_faces
 from edge_fer.expression.bundle import SHIPPED_BUNDLE
 from edge_fer.expression.labels import LABELS, NEUTRAL
 from edge_fer.expression.manifest import FILE_NAME
 from edge_fer.face.face import Face
+from edge_fer.face.networks import Mesh, mesh_square
+from edge_fer.face.shape import measure
+from edge_fer.face.square import Square
 from edge_fer.quantize.convert import convert
 from training.batches import Sample
 from training.choices import SHIPPED_WEIGHTS
@@ -24,13 +28,12 @@ from training.methods.compact import Compact
 from training.prepare import hold_out, prepare
 from training.run import finish_run, start_run
 
-EPOCHS = 20
+EPOCHS = 110
 SEED = 0
 _CLOSURE_WEIGHT = 3.0
 # FER+'s neutral faces nearly all have open eyes. They keep closure from learning the source.
 _NEUTRAL_OPEN_WEIGHT = 0.1
-# The mesh often loses the lower lip in a yawn, so there the publisher's label outranks it.
-_LEAST_YAWN_GAP = 0.6
+_WIDEST_GAP = 0.85
 _SMILE_WIDTH = 0.92
 
 
@@ -39,11 +42,21 @@ def _mouth(face: Face) -> tuple[float, float]:
     return (face.shape.lip_gap, face.shape.mouth_width) if face.shape.lip_gap else (0.0, 0.0)
 
 
-def _other_sample(example: Example, face: Face) -> Sample:
+def _yawn_gap(face: Face, mesh: Mesh) -> float:
+    """The mesh loses the lower lip of a wide yawn, and finds part of it again when it is aimed
+    lower. The more that aiming lower changes its answer, the wider the mouth really is."""
+    image, gap = face.image, face.shape.lip_gap
+    centre, edge = mesh_square(face.points_xyz)
+    lower = (Square(centre + drop * 1j * edge, edge) for drop in (0.04, 0.08, 0.12))
+    best = max(gap, *(measure(mesh.fit(image, s, smooth=True).points_xyz).lip_gap for s in lower))
+    return min(best + 1.5 * max(best - gap - 0.03, 0), _WIDEST_GAP)
+
+
+def _other_sample(example: Example, face: Face, mesh: Mesh) -> Sample:
     """A face from outside FER+. Mostly these teach the outputs for driver state."""
     shares, (gap, width) = np.zeros(len(LABELS), np.float32), _mouth(face)
     if example.label == "yawn":
-        return Sample(face, shares, mouth=(max(gap, _LEAST_YAWN_GAP), width), showings=3)
+        return Sample(face, shares, mouth=(_yawn_gap(face, mesh), width), showings=3)
     # Model-labelled. Without them a turned or lowered head reads as sadness.
     shares[LABELS.index(NEUTRAL)] = example.label in ("no-yawn", "pose") and width < _SMILE_WIDTH
     sunglasses = sources.wears_sunglasses(example)
@@ -63,9 +76,14 @@ def _other_sample(example: Example, face: Face) -> Sample:
 def _other_samples(data: Path, method: Compact) -> list[Sample]:
     poses = [pose.example for pose in sources.poses(data, reported=False)]
     examples = [*sources.eyes(data, reported=False), *sources.cabin(data, reported=False), *poses]
-    prepared = prepare(examples, method, cropped=False)
-    print_problems(prepared.problems)
-    return [_other_sample(example, face) for example, face in prepared.kept.items()]
+    mesh, samples, problems = Mesh(), [], []
+    for example, face in zip(examples, find_faces(examples, lambda face: face), strict=True):
+        if isinstance(face, Face):
+            samples.append(_other_sample(example, face, mesh)._replace(kept=method.keep(face)))
+        else:
+            problems.append(str(face))
+    print_problems(problems)
+    return samples
 
 
 @click.command()

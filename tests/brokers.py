@@ -33,7 +33,7 @@ class Mosquitto:
             path.chmod(0o666)
         (self.folder / "conf").write_text(
             f"per_listener_settings true\npersistence true\npersistence_location {self.folder}/\n"
-            f"max_queued_messages 0\nlistener {self.port} 127.0.0.1\nallow_anonymous true\n"
+            f"max_queued_messages 999999\nlistener {self.port} 127.0.0.1\nallow_anonymous true\n"
             f"acl_file {self.folder}/acl\n{more}\n"
         )
         self._process = subprocess.Popen(

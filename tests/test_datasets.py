@@ -114,6 +114,14 @@ def test_a_mistake_in_a_csv_is_named(tmp_path, content, cause):
         load_examples([tmp_path / "list.csv"])
 
 
+@pytest.mark.parametrize(
+    "start", ["1200.5", "1,200.5", "1.200,5", "1 200,5", "20:00.5", "1.2005E+03"]
+)
+def test_a_time_as_people_write_it(tmp_path, start):
+    (tmp_path / "list.csv").write_text(f'video,start,end,label\na.avi,"{start}",1200.7,sad')
+    assert [e.time_s for e in load_examples([tmp_path / "list.csv"])] == [pytest.approx(1200.6)]
+
+
 def test_video_spans_are_read_at_their_times(tmp_path, demo_video):
     shutil.copy(demo_video, tmp_path)
     rows = "demo.avi;0:07,5;8,5;happy;b\ndemo.avi;4,5;0:00:06.5;happy;a\ndemo.avi;60;60,3;happy;c"

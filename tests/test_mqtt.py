@@ -48,7 +48,7 @@ def test_state_and_health_are_retained_and_a_kill_leaves_the_will(broker, start_
 
 
 def test_a_broker_that_refuses_by_acl_loses_nothing(broker, start_service, tmp_path):
-    broker.set_acl("topic read #\ntopic write edge-fer/+/health")
+    broker.set_acl("topic read #\ntopic readwrite edge-fer/+/health")
     subscriber = broker.start().subscribe()
     backlog = fill(tmp_path / "state", 300)
     service = start_service("--source", "picamera", "--mqtt", broker.url, settings=QUICK_HEALTH)
@@ -119,7 +119,7 @@ def secure(broker):
         usage = ("-addext", "keyUsage=keyCertSign") if name.endswith("ca") else signed
         files = ("-out", f"{name}.pem", "-keyout", f"{name}.key")
         command("-subj", f"/CN={name}", *files, *usage, start=make, cwd=folder)
-    command("-bc", "users", "van", "hunter2", start=[program("mosquitto_passwd")], cwd=folder)
+    command("-b", "-c", "users", "van", "hunter2", start=[program("mosquitto_passwd")], cwd=folder)
     (folder / "right").write_text("hunter2\n")
     (folder / "wrong").write_text("hunter3\n")
     broker.start(

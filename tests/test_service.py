@@ -52,7 +52,7 @@ def test_a_second_service_is_refused_while_events_still_reads(start_service, tmp
 def test_the_next_start_closes_an_alert_that_a_power_cut_left_open(
     start_service, tmp_path, demo_video
 ):
-    asleep = cv2.resize(cv2.imread(str(data("eyes/closed/0020_1.jpg"))), (480, 480))
+    asleep = cv2.resize(cv2.imread(str(data("eyes/closed/0065_1.jpg"))), (480, 480))
     cv2.imwrite(str(tmp_path / "asleep.png"), cv2.copyMakeBorder(asleep, 0, 0, 80, 80, 1))
     service = start_service("--source", "picamera", FAKE_PI_PICTURE=str(tmp_path / "asleep.png"))
     start = service.next(alert="sleep")

@@ -39,7 +39,8 @@ def test_the_cap_drops_sent_events_first_and_counts_the_rest(tmp_path):
     with closing(Outbox(tmp_path, 0.5, may_use_memory=False)) as outbox:
         outbox.append(local := records(300), publish=False)
         outbox.append(records(600), publish=True)
-        outbox.mark_sent(900)
+        for position in range(301, 901):
+            outbox.mark_sent(position)
         outbox.append(waiting := records(600), publish=True)
         outbox.commit()
         kept = stored(tmp_path)
@@ -86,10 +87,24 @@ def test_on_a_full_disk_events_wait_in_memory_and_are_stored_later(tmp_path):
         outbox.commit()
         assert "full" in outbox.fault
         assert [json.loads(text) for _, text in outbox.waiting(0, 200)] == made
-        outbox.mark_sent(60)
+        for position in range(1, 61):
+            outbox.mark_sent(position)
         outbox._db.execute("PRAGMA max_page_count = 100000")
         outbox.commit()
         assert (outbox.fault, outbox.backlog(), stored(tmp_path)) == (None, 40, made)
+
+
+def test_events_that_a_failed_read_hid_are_not_taken_as_sent(tmp_path):
+    hidden = fill(tmp_path, 5)
+    with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
+        outbox._db.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+        outbox.append(records(1), publish=True)
+        ((position, _),) = outbox.waiting(0, 10)
+        outbox.mark_sent(position)
+        outbox._db.set_authorizer(lambda *_: sqlite3.SQLITE_OK)
+        outbox.commit()
+    with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
+        assert [json.loads(text) for _, text in outbox.waiting(0, 10)] == hidden
 
 
 def test_an_event_is_in_the_store_before_it_is_shown(tmp_path):

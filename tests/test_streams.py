@@ -128,7 +128,7 @@ def test_a_still_face_that_jitters_is_one_event():
     assert [event.emotion for event in watch(frames) if event.type == "emotion"] == ["happiness"]
 
 
-@pytest.mark.parametrize("name", ["0020_1.jpg", "0035_1.jpg", "0065_1.jpg"])
+@pytest.mark.parametrize("name", ["0065_1.jpg", "0160_1.jpg", "0250_2.jpg"])
 def test_real_closed_eyes_raise_sleep_on_time(name):
     closed = cv2.resize(read_picture(data(f"eyes/closed/{name}")), (400, 400))
     awake = cv2.resize(portrait("neutral")[40:440, 60:460], (400, 400))

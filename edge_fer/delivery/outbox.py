@@ -61,7 +61,8 @@ class Outbox:
         self._max_bytes = max_mb * 1e6
         self._unstored: deque[_Row] = deque()
         self._notes: dict[str, Any] = {}
-        self._position = self._sent_through = self._stored_through = 0
+        self._position = self._sent_through = 0
+        self._sent: set[int] = set()  # accepted by the broker, and not yet marked so on the disk
         self._lock: int | None = None
         self._unopened: str | None = None
         self.fault: str | None = None  # why the last write failed
@@ -116,22 +117,19 @@ class Outbox:
         )
         return rows + list(islice(in_memory, limit - len(rows)))
 
-    def mark_sent(self, through: int) -> None:
-        self._sent_through = through
+    def mark_sent(self, position: int) -> None:
+        """One by one: events that a failing disk hid from `waiting` must stay waiting."""
+        self._sent.add(position)
+        self._sent_through = position
 
     def backlog(self) -> int:
-        counts = self._query(
-            "SELECT count(*) FROM events WHERE delivery = ? AND position > ?",
-            (WAITING, self._sent_through),
-        )
-        in_memory = sum(
-            row.delivery == WAITING and row.position > self._sent_through for row in self._unstored
-        )
-        return in_memory + sum(count for (count,) in counts)
+        counts = self._query("SELECT count(*) FROM events WHERE delivery = ?", (WAITING,))
+        in_memory = sum(row.delivery == WAITING for row in self._unstored)
+        return max(sum(count for (count,) in counts) + in_memory - len(self._sent), 0)
 
     def commit(self) -> None:
         """Writes all that is new in one transaction. On a fault it stays in memory."""
-        if not (self._unstored or self._notes or self._sent_through > self._stored_through):
+        if not (self._unstored or self._notes or self._sent):
             return
         try:
             try:
@@ -144,8 +142,9 @@ class Outbox:
         except (OSError, sqlite3.Error) as error:
             self._fail(error)
             while len(self._unstored) > MAX_IN_MEMORY:
-                row = self._unstored.popleft()
-                self.dropped += row.delivery == LOCAL or row.position > self._sent_through
+                position = self._unstored.popleft().position
+                self.dropped += position not in self._sent
+                self._sent.discard(position)
 
     def close(self) -> None:
         # Out of WAL mode, a reader who may not write in the folder can still open the file.
@@ -191,9 +190,9 @@ class Outbox:
     def _write(self) -> None:
         with self._db as db:
             db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._unstored)
-            db.execute(
-                "UPDATE events SET delivery = ? WHERE delivery = ? AND position <= ?",
-                (SENT, WAITING, self._sent_through),
+            db.executemany(
+                "UPDATE events SET delivery = ? WHERE position = ?",
+                [(SENT, position) for position in self._sent],
             )
             if dropped := self._trim():
                 self._notes["dropped"] = self.dropped + dropped
@@ -209,7 +208,7 @@ class Outbox:
         self.dropped += dropped
         self._unstored.clear()
         self._notes.clear()
-        self._stored_through = self._sent_through
+        self._sent.clear()
         self.fault = self._unopened
 
     def _trim(self) -> int:

@@ -39,8 +39,10 @@ class Publisher:
         self._window = 1
         self._retry_s: float = _RETRY_S[0]
         self._resume_s = 0.0
-        self._state = self._state_sent = b""
-        self._state_id: int | None = None
+        # By topic. One message of each is in flight at most, so that a bad link piles up none.
+        self._retained = {"availability": b"online"}
+        self._retained_sent: dict[str, bytes] = {}
+        self._retained_in_flight: dict[int, str] = {}
         self._connections_s: deque[float] = deque(maxlen=_FLAPS[0])
         self.connected = False
         self.fault: str | None = None
@@ -56,7 +58,7 @@ class Publisher:
         client.loop_start()
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self._state = msgspec.json.encode(state)
+        self._retained["state"] = msgspec.json.encode(state)
 
     def send_health(self, health: dict[str, Any]) -> None:
         if self.connected:
@@ -68,8 +70,10 @@ class Publisher:
             handle(*arguments)
         if not self.connected:
             return
-        if self._state != self._state_sent and self._state_id is None:
-            self._state_id, self._state_sent = self._retain("state", self._state).mid, self._state
+        for name, payload in self._retained.items() - self._retained_sent.items():
+            if name not in self._retained_in_flight.values():
+                self._retained_in_flight[self._retain(name, payload).mid] = name
+                self._retained_sent[name] = payload
         room = self._window - len(self._in_flight)
         if room > self._window // 2 and time.monotonic() >= self._resume_s:
             for position, record in self._outbox.waiting(self._handed_through, room):
@@ -78,7 +82,7 @@ class Publisher:
 
     @property
     def drained(self) -> bool:
-        return not self._outbox.waiting(0, 1) and self._state == self._state_sent
+        return not self._outbox.waiting(0, 1) and self._retained == self._retained_sent
 
     def close(self) -> None:
         if self.connected:
@@ -103,8 +107,7 @@ class Publisher:
         if reason.is_failure:
             self._report(f"refused the login ({reason}); check mqtt.username and the password")
             return
-        self.connected, self._state_sent, self._window = True, b"", 1
-        self._retain("availability", "online")
+        self.connected, self._retained_sent, self._window = True, {}, 1
         self._connections_s.append(now_s := time.monotonic())
         if len(self._connections_s) == _FLAPS[0] and now_s - self._connections_s[0] < _FLAPS[1]:
             self._report("keeps dropping us; check that no other vehicle has this device name")
@@ -118,9 +121,8 @@ class Publisher:
         self.connected = False
 
     def _on_answer(self, mid: int, reason: Any) -> None:
-        if mid == self._state_id:
-            self._state_id = None
-        elif mid in self._in_flight:
+        self._retained_in_flight.pop(mid, None)
+        if mid in self._in_flight:
             self._answers[mid] = reason
         while (oldest := next(iter(self._in_flight), None)) in self._answers:
             position, reason = self._in_flight.pop(oldest), self._answers.pop(oldest)

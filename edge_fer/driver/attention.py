@@ -8,6 +8,8 @@ from edge_fer.expression.recognizer import Reading
 
 # A head that sweeps past the road has not looked at it.
 _LOOK_BACK_S = 0.3
+# The mesh does not lose a face for turning less than this.
+_FAR_YAW_DEG = 35.0
 
 
 class Attention:
@@ -18,6 +20,7 @@ class Attention:
         self._glances = RecentSpans(settings.distracted_window_s)
         self.resting = RestingPose()
         self.is_away = False
+        self.was_turning = False  # was the head far to one side when it was last seen?
 
     def update(self, time_s: float, reading: Reading | None) -> None:
         """Without a reading, the head is turned too far to be found."""
@@ -28,6 +31,7 @@ class Attention:
             or resting.pitch_deg - reading.pitch_deg > settings.away_down_deg
         )
         if reading is not None:
+            self.was_turning = self.is_away and abs(reading.yaw_deg) > _FAR_YAW_DEG
             resting.learn(time_s, reading.yaw_deg, reading.pitch_deg, self.is_away)
         away = self._away
         if away.update(time_s, self.is_away, 0.0 if self.is_away else _LOOK_BACK_S):
@@ -45,4 +49,4 @@ class Attention:
 
     def interrupt(self) -> None:
         self._away.reset(False)
-        self.is_away = False
+        self.is_away = self.was_turning = False

@@ -11,7 +11,8 @@ from edge_fer.expression.recognizer import Reading
 _OPEN_SHARE = 0.55
 # Width in eye distances. Three quarters of posed smiles are wider, and nine yawns in ten narrower.
 _LAUGH_WIDTH = 1.0
-_LAUGH_GAP = 0.06
+_LAUGH_GAP = 0.12
+_GAPE_S = 0.6
 # A face takes about this long to relax after a yawn.
 _AFTERMATH_S = 1.5
 
@@ -25,7 +26,7 @@ class Mouth:
         self._settings = settings
         self._alerts = alerts
         self._open = Settled(False)
-        self._gaped = False  # has this opening been as wide as a yawn, without a laugh's width?
+        self._gaped = Settled(False)  # has this opening been as wide as a yawn, and no laugh?
         self._yawned_s = -math.inf
         self.is_open = False
         self.yawns = RecentSpans(settings.drowsy_yawns_window_s)
@@ -36,12 +37,13 @@ class Mouth:
         yawning = "yawn" in self._alerts.open
         # Any closing ends an opening, except that a yawn under way may waver.
         if self._open.update(time_s, self.is_open, 0.4 if yawning else 0.0):
-            self._gaped = False
+            self._gaped.reset(False)
             self._alerts.end("yawn", time_s, self._open.began_s)
         if not self.is_open:
             return
-        self._gaped |= gap >= self._settings.yawn_gap and not is_laughing(reading)
-        if self._gaped and self.open_for_s(time_s) + ROUNDING_S >= self._settings.yawn_s:
+        gaping = gap >= self._settings.yawn_gap and not is_laughing(reading)
+        self._gaped.update(time_s, gaping or self._gaped.value, _GAPE_S)
+        if self._gaped.value and self.open_for_s(time_s) + ROUNDING_S >= self._settings.yawn_s:
             self._alerts.start("yawn", time_s, self._open.began_s)
             self.yawns.extend(self._open.began_s, time_s)
             self._yawned_s = time_s
@@ -57,3 +59,4 @@ class Mouth:
 
     def interrupt(self) -> None:
         self._open.reset(False)
+        self._gaped.reset(False)

@@ -26,7 +26,7 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     drowsy_yawns: Annotated[int, Meta(gt=0)] = 3
     drowsy_yawns_window_s: Seconds = 300.0
     yawn_s: Seconds = 1.5
-    yawn_gap: Share = 0.45  # between the lips, in eye distances
+    yawn_gap: Share = 0.5  # between the lips, in eye distances
     looking_away_s: Seconds = 3.0
     distracted_s: Seconds = 10.0
     distracted_window_s: Seconds = 30.0

@@ -10,7 +10,7 @@ from edge_fer.driver.mouth import Mouth
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.driver.sight import HEAD_TURNED, NO_DRIVER, WATCHING, Sight
 from edge_fer.driver.timeline import Settled
-from edge_fer.events.kinds import Event, StatusEvent
+from edge_fer.events.kinds import Alert, Event, StatusEvent
 from edge_fer.expression.recognizer import Reading
 
 _WATCHING_S = 0.2
@@ -19,6 +19,7 @@ _TURNED_AWAY_S = 10.0
 # A face that comes back later or farther off than this (in eye distances) is another person.
 _SAME_PERSON_S = 60.0
 _SAME_PERSON_UNITS = 2.5
+_ABOUT_THE_HEAD: tuple[Alert, ...] = ("looking_away", "distracted")
 
 
 class Person:
@@ -63,10 +64,12 @@ class DriverState:
         if reading is not None:
             self._recognise(time_s, reading, track)
         person = self.person
-        lost_turning = person.attention.is_away and time_s - self._seen_s < _TURNED_AWAY_S
+        lost_turning = person.attention.was_turning and time_s - self._seen_s < _TURNED_AWAY_S
         if sight == NO_DRIVER and lost_turning:
             sight = HEAD_TURNED
-        events = self._settle(time_s, sight, self._hold_s(sight))
+        events = []
+        if self._sight.update(time_s, sight, self._hold_s(sight)):
+            events = self._changed(time_s, self._sight.began_s, sight)
         if sight in (WATCHING, HEAD_TURNED) and self.sight in (WATCHING, HEAD_TURNED):
             person.attention.update(time_s, reading)
         if reading is not None and sight == WATCHING == self.sight:
@@ -88,13 +91,13 @@ class DriverState:
 
     def _recognise(self, time_s: float, reading: Reading, track: int) -> None:
         shape = reading.shape
-        if track != self._track:
-            self._track = track
+        found_anew, self._track = track != self._track, track
+        moved = abs(shape.centre - self._place) > _SAME_PERSON_UNITS * abs(shape.unit)
+        if (found_anew and moved) or time_s - self._seen_s > _SAME_PERSON_S:
+            self._alerts.end_all(time_s, time_s, "no_driver")
+            self.person = Person(self._settings, self._labels, self._alerts)
+        elif found_anew:
             self.person.expression.forget_recent()
-            moved = abs(shape.centre - self._place) > _SAME_PERSON_UNITS * abs(shape.unit)
-            if moved or time_s - self._seen_s > _SAME_PERSON_S:
-                self._alerts.end_all(time_s, time_s, "no_driver")
-                self.person = Person(self._settings, self._labels, self._alerts)
         self._place, self._seen_s = shape.centre, time_s
 
     def _hold_s(self, sight: Sight) -> float:
@@ -102,16 +105,11 @@ class DriverState:
             return _WATCHING_S
         return self._settings.no_driver_s if sight == NO_DRIVER else self._settings.cannot_see_s
 
-    def _settle(self, time_s: float, sight: Sight, hold_s: float) -> list[Event]:
-        if not self._sight.update(time_s, sight, hold_s):
-            return []
-        return self._changed(time_s, self._sight.began_s, sight)
-
     def _changed(self, time_s: float, began_s: float, sight: Sight) -> list[Event]:
         if sight != WATCHING:
             person = self.person
-            still_known = ("looking_away", "distracted") if sight == HEAD_TURNED else ()
-            self._alerts.end_all(time_s, began_s, sight.status, still_known)  # type: ignore[arg-type]
+            still_known = _ABOUT_THE_HEAD if sight == HEAD_TURNED else ()
+            self._alerts.end_all(time_s, began_s, sight.status, still_known)
             for part in (person.mouth, person.eyes, person.expression):
                 part.interrupt()
             if not still_known:

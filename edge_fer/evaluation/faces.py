@@ -35,11 +35,14 @@ class _LandmarkCache:
     def __init__(self) -> None:
         folder = platformdirs.user_cache_path("edge-fer")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._db = sqlite3.connect(folder / _CACHE_FILE, timeout=60, isolation_level=None)
-        self._db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
-            "CREATE TABLE IF NOT EXISTS faces (picture BLOB PRIMARY KEY, points BLOB)"
-        )
+        try:
+            self._db = sqlite3.connect(folder / _CACHE_FILE, timeout=60, isolation_level=None)
+            self._db.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+                "CREATE TABLE IF NOT EXISTS faces (picture BLOB PRIMARY KEY, points BLOB)"
+            )
+        except sqlite3.Error as error:
+            raise InputError(f"cannot use the landmark cache ({error}); delete {folder}") from error
 
     def face(self, image: Image, tracker: Tracker) -> Face | None:
         key = hashlib.sha256(image.tobytes() + str(image.shape).encode()).digest()

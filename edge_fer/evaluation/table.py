@@ -95,7 +95,9 @@ def _file(folder: Path, name: str) -> Path:
 def _seconds(text: str, delimiter: str) -> float:
     if delimiter != ";" and re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
         raise ValueError(f"{text} could be a fraction or thousands; write it with a point or none")
-    if not re.fullmatch(r"([0-9]+:){0,2}[0-9]*[.,]?[0-9]+ ?s?", text):
+    # Groups of thousands go, where a decimal mark after them shows that they are such.
+    plain = re.sub(r"[., ](?=[0-9]{3}[.,])| ", "", unicodedata.normalize("NFKC", text))
+    if not re.fullmatch(r"([0-9]+:){0,2}[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]{1,2})?s?", plain):
         raise ValueError(f"{text!r} is not a time; write seconds, or H:MM:SS")
-    parts = text.rstrip(" s").replace(",", ".").split(":")
+    parts = plain.rstrip("s").replace(",", ".").split(":")
     return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))

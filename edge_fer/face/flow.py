@@ -28,7 +28,7 @@ _PATCH_PX = (9, 9)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 # Past any of these the mesh must look again. Lengths are in eye distances.
-MAX_STRAIN = 0.09  # a point's departure from the face's common movement
+MAX_STRAIN = 0.075  # a point's departure from the face's common movement
 MAX_TRAVEL = 0.6
 MAX_CHANGE = 0.45  # mean change of the patches' pixels, over the face's contrast
 

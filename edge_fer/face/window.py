@@ -44,9 +44,6 @@ def cut_window(
     scale = size_px / side_px
     if scale >= 1 or min(part.shape[:2]) * scale < 1:
         return Window(to_grey(part).copy(), origin, 1.0)
-    # Converting first is cheaper until the part is several times the window.
-    if smooth or scale > 0.3:
-        part = to_grey(part)
-    method = cv2.INTER_AREA if smooth else cv2.INTER_LINEAR
+    part, method = (to_grey(part), cv2.INTER_AREA) if smooth else (part, cv2.INTER_LINEAR)
     small = cv2.resize(part, None, fx=scale, fy=scale, interpolation=method)
     return Window(to_grey(small), origin, scale)

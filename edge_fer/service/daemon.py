@@ -99,5 +99,7 @@ class Daemon:
 
     def _finish(self, drain_s: float) -> None:
         host.notify_systemd("STOPPING=1")
-        self.courier.send(self.monitor.stop(self.courier.progress.offset_s))
+        progress = self.courier.progress
+        if progress.frames or self.monitor.state.sight:  # A source that never opened is no trip.
+            self.courier.send(self.monitor.stop(progress.offset_s))
         self.courier.close(drain_s, hurry=lambda: self._stopping)

@@ -66,7 +66,7 @@ class Trip:
 
     def closing_records(self, offset_s: float) -> list[Record]:
         """What would end this trip now. Stored ahead, they are what a power cut leaves behind."""
-        if self.state["status"] == "stopped":
+        if self.state["status"] in (None, "stopped"):
             return []
         events: list[Event] = [
             AlertEvent(offset_s, offset_s, start.alert, "end", start.alert_id, "interrupted")

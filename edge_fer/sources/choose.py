@@ -23,14 +23,14 @@ _KINDS = "a video, a folder, a USB camera's number, picamera, jetson or rtsp://H
 
 def camera_opener(settings: CameraSettings) -> Callable[[], Camera] | None:
     """What opens the source if it is live, or None if it is a file or folder."""
-    if settings.source is None:
+    if settings.source in (None, ""):
         raise SettingsError(f"no source is set; give --source or camera.source: {_KINDS}")
     source = str(settings.source)
     if re.fullmatch("[0-9]+", source):
         source = f"/dev/video{source}"
     if source.startswith(("/dev/video", "/dev/v4l/")):
         return partial(open_usb, source, settings)
-    if board := re.fullmatch("(picamera|jetson)(?::([0-9]+))?", source):
+    if board := re.fullmatch("(picamera|jetson)(?::([0-9]+))?", source.lower()):
         number = int(board[2] or 0)
         if board[1] == "picamera":
             return partial(PiCamera, number, settings)

@@ -91,6 +91,7 @@ class LiveSource:
         self._retry_s = _FIRST_RETRY_S
         self._reopen_s = 0.0
         self._fresh_s = time.monotonic()
+        self._failed = False
         self._complaint = ""
         self.restarts = 0
         self.dropped = 0  # frames that a newer one replaced before they were taken
@@ -101,7 +102,7 @@ class LiveSource:
             self._arrived.wait_for(lambda: self._newest, timeout_s)
             frame, self._newest = self._newest, None
         if frame is not None:
-            self._fresh_s, self._patient = frame.time_s, True
+            self._fresh_s, self._patient, self._failed = frame.time_s, True, False
         return frame
 
     def __iter__(self) -> Iterator[Frame]:
@@ -113,7 +114,7 @@ class LiveSource:
 
     @property
     def lost(self) -> bool:
-        return time.monotonic() - self._fresh_s > LOST_S
+        return self._failed or time.monotonic() - self._fresh_s > LOST_S
 
     def close(self) -> None:
         if self._reader is not None:
@@ -153,6 +154,7 @@ class LiveSource:
         if str(error) != self._complaint:
             self._complaint = str(error)
             log.warning("%s", error)
+        self._failed = True
         self.restarts += 1
         self._reopen_s = now_s + self._retry_s
         self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)

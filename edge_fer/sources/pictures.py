@@ -9,7 +9,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import PIL.Image
 
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
@@ -72,6 +71,8 @@ def read_picture(path: Path) -> Image:
 
 def _check_header(path: Path, data: bytes) -> None:
     """Pillow reads the size without decoding, which OpenCV cannot."""
+    import PIL.Image  # Here, because a camera's service never needs its 4 MB.
+
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -19,9 +19,10 @@ _HEIGHT_PX = (480, 720)
 _MAX_WIDTH_PX = 1280
 _PANEL_PX = 250
 _LINE_PX = 22
-# BGR, from Okabe and Ito's palette, which colour-blind readers can tell apart.
+# BGR. Whatever a colour says, the panel also says in words.
 _WHITE, _GREY, _DARK = (255, 255, 255), (160, 160, 160), (32, 28, 24)
 _BLUE, _ORANGE, _YELLOW = (233, 180, 86), (0, 159, 230), (66, 228, 240)
+_VOTER_COLOURS = {"right_eye": (115, 200, 0), "mouth": (200, 140, 235)}
 Colour = tuple[int, int, int]
 
 
@@ -49,7 +50,8 @@ class _Canvas:
         corners = ((left, top), (right, top), (right, bottom), (left, bottom))
         self.path([complex(*corner) for corner in corners], colour)
 
-    def row(self, name: str, value: str = "", colour: Colour = _WHITE, bar: float = 0.0) -> None:
+    def row(self, name: str, value: str = "", colour: _VOTER_COLOURS = {"right_eye": (115, 200, 0), "mouth": (200, 140, 235)}
+Colour = _WHITE, bar: float = 0.0) -> None:
         """The next line of the panel."""
         self._row_px += _LINE_PX
         left, y = self.size[0] + 12, self._row_px
@@ -108,12 +110,16 @@ def _draw_face(canvas: _Canvas, recognizer: Recognizer, face: Face, reading: Rea
     canvas.box(x, y, x + width, y + height, _WHITE)
     for voter in recognizer.bundle.manifest.voters:
         for outline in _outlines(voter.input, face):
-            canvas.path(outline, _GREY if voter.name in reading.hidden else _BLUE)
+            canvas.path(outline, _colour_of(voter.name, reading))
     shape = face.shape
     yaw, pitch = math.radians(reading.yaw_deg), math.radians(reading.pitch_deg)
     tip = shape.centre + 1.5 * complex(math.sin(yaw), -math.sin(pitch)) * shape.unit
     canvas.path([shape.centre, tip], _YELLOW, closed=False)
     canvas.path([tip + 0.04 * shape.unit * 1j**corner for corner in range(4)], _YELLOW)
+
+
+def _colour_of(voter: str, reading: Reading) -> Colour:
+    return _GREY if voter in reading.hidden else _VOTER_COLOURS.get(voter, _BLUE)
 
 
 def _outlines(recipe: Recipe, face: Face) -> list[list[complex]]:
@@ -137,7 +143,7 @@ def _list_reading(canvas: _Canvas, reading: Reading, emotion: bool) -> None:
         canvas.gap()
         for voter, label in reading.votes.items():
             hidden = voter in reading.hidden
-            canvas.row(voter.replace("_", " "), "hidden" if hidden else label, _BLUE)
+            canvas.row(voter.replace("_", " "), "hidden" if hidden else label, _colour_of(voter, reading))
     canvas.gap()
     eyes = "closed" if reading.eyes_closed > 0.5 else "open"
     canvas.row("eyes", "hidden" if reading.eyes_hidden else eyes)

@@ -72,7 +72,7 @@ class ActiveRegions(Method):
         """The eight copies: mirrored or not, equalised or not, shifted in grey or not."""
         table = np.arange(256) if copy & 2 else kept.equalising_table.astype(int)
         if copy & 4:
-            table = table + rng.integers(-_MAX_GREY_SHIFT, _MAX_GREY_SHIFT + 1)
+            table = table + rng.choice((-1, 1)) * rng.integers(1, _MAX_GREY_SHIFT + 1)
         return Varied(list(table.clip(0, 255).astype(np.uint8)[kept.crops[copy & 1]]), (False,) * 3)
 
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
