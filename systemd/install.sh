@@ -19,9 +19,10 @@ python=${PYTHON:-/usr/bin/python3}
 
 source=0
 if [ -e "$root/etc/nv_tegra_release" ]; then
-    source=jetson packages="gstreamer1.0-tools"
+    # Most Jetson sensor modes are 16:9, and another shape would squeeze the face.
+    source='"jetson"\nheight = 360' packages="gstreamer1.0-tools"
 elif [ -e "$root/etc/rpi-issue" ]; then
-    source=picamera packages="python3-picamera2"
+    source='"picamera"' packages="python3-picamera2"
 fi
 
 if [ -z "$root" ]; then
@@ -57,7 +58,7 @@ install -d "$root/etc/edge-fer" "$root/usr/local/bin"
 install -d -m 750 "$root/var/lib/edge-fer"
 install -D -m 644 "$here/edge-fer.service" "$root/etc/systemd/system/edge-fer.service"
 settings="$root/etc/edge-fer/settings.toml"
-[ -e "$settings" ] || sed "s/^source = \"picamera\".*/source = \"$source\"/" "$here/settings.toml" >"$settings"
+[ -e "$settings" ] || sed "s/^source = \"picamera\".*/source = $source/" "$here/settings.toml" >"$settings"
 sync
 ln -sfn "$(basename "$release")" "$home/next"
 mv -T "$home/next" "$home/current"

@@ -99,7 +99,7 @@ def fake_pi(monkeypatch):
 
 
 def test_the_pi_camera_gives_bgr_from_its_whole_sensor_with_noir_tuning(fake_pi):
-    settings = CameraSettings(source="picamera", noir=True, metering="spot", width=512, height=384)
+    settings = CameraSettings(source="picamera", noir=True, metering="spot", width=512)
     with closing(camera_opener(settings)()) as camera:
         camera.grab()
         assert (camera.retrieve()[1:] == portrait("smiling")[1:384]).all()
@@ -155,6 +155,14 @@ def test_the_jetson_source_gives_whole_bgr_frames(fake_jetson, demo_video):
         for _, expected in itertools.islice(VideoFile(demo_video), 3):
             camera.grab()
             assert abs(camera.retrieve().astype(int) - expected).mean() < 8
+
+
+def test_a_pipeline_of_another_shape_is_not_squeezed():
+    program("gst-launch-1.0")
+    source = "gst:videotestsrc pattern=white ! video/x-raw,width=320,height=120"
+    with closing(camera_opener(CameraSettings(source=source))()) as camera:
+        camera.grab()
+        assert (camera.retrieve()[:, 320, 1] > 128).sum() == pytest.approx(240, abs=2)
 
 
 def test_gstreamers_own_complaint_is_passed_on():

@@ -14,7 +14,7 @@ from edge_fer.sources.camera import Camera, CameraSettings
 from edge_fer.sources.capture import open_rtsp, open_usb
 from edge_fer.sources.files import open_recording
 from edge_fer.sources.frame import Frame
-from edge_fer.sources.gstreamer import GStreamerCamera, jetson_pipeline
+from edge_fer.sources.gstreamer import GStreamerCamera, jetson_pipeline, users_pipeline
 from edge_fer.sources.live import LiveSource
 from edge_fer.sources.pi import PiCamera
 
@@ -38,7 +38,7 @@ def camera_opener(settings: CameraSettings) -> Callable[[], Camera] | None:
     try:
         if source.startswith("gst:"):
             shlex.split(source)
-            return partial(GStreamerCamera, f"{source[4:]} ! videoconvert ! videoscale", settings)
+            return partial(GStreamerCamera, users_pipeline(source[4:]), settings)
         if "://" in source:
             return _rtsp_opener(source, settings)
     except ValueError as error:

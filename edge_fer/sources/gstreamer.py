@@ -16,13 +16,19 @@ from edge_fer.sources.camera import CameraError, CameraSettings
 def jetson_pipeline(number: int, settings: CameraSettings) -> str:
     return (
         f"nvarguscamerasrc sensor-id={number} ! "
-        f"video/x-raw(memory:NVMM),format=NV12,framerate={round(settings.fps)}/1 ! nvvidconv"
+        f"video/x-raw(memory:NVMM),format=NV12,width={settings.width},height={settings.height},"
+        f"framerate={round(settings.fps)}/1 ! nvvidconv"
     )
+
+
+def users_pipeline(head: str) -> str:
+    """Square pixels, so that a picture of another shape gets borders and is not squeezed."""
+    return f"{head} ! videoscale ! video/x-raw,pixel-aspect-ratio=1/1 ! videoconvert"
 
 
 class GStreamerCamera:
     def __init__(self, pipeline: str, settings: CameraSettings) -> None:
-        """`pipeline` ends in an element that can scale, and convert to BGRx."""
+        """`pipeline` ends in an element that can convert to BGRx."""
         # BGRx rows are never padded. Frames get a pipe of their own: status text uses stdout.
         self._frame = np.empty((settings.height, settings.width, 4), np.uint8)
         caps = f"video/x-raw,format=BGRx,width={settings.width},height={settings.height}"

@@ -72,6 +72,9 @@ class PiCamera:
     def _start(self, settings: CameraSettings) -> None:
         camera = self._camera
         sensor = _full_view(camera.sensor_modes, settings.fps)
+        # In the sensor's own shape: any other would be cut out of it.
+        sensor_width, sensor_height = sensor["output_size"]
+        size = (settings.width, settings.width * sensor_height // sensor_width)
         wanted = {
             "AeMeteringMode": _METERING[settings.metering],
             "ExposureValue": settings.exposure_stops,
@@ -80,7 +83,7 @@ class PiCamera:
         camera.configure(
             camera.create_video_configuration(
                 # picamera2 names formats backwards: these bytes are B, G, R.
-                main={"format": "RGB888", "size": (settings.width, settings.height)},
+                main={"format": "RGB888", "size": size},
                 sensor=sensor,
                 controls={"FrameRate": settings.fps, **controls},
             )
