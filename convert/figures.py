@@ -58,7 +58,7 @@ class _Reader:
 
 
 def _is_closed(reading: Reading) -> bool:
-    return reading.eyes_closed > 0.5
+    return reading.eyes_look_closed
 
 
 @click.command()

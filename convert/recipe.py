@@ -111,7 +111,7 @@ def recipe(data: Path, out: Path, epochs: int) -> None:
     trainer.calibrate(checks)
 
     origin = {
-        "method": method.name,
+        "method": "compact",
         "recipe": "python -m convert.recipe",
         "data": ["FER+ Training", "eyes", "cabin-frames", "Pointing'04"],
         "pictures": len(samples),

@@ -29,7 +29,7 @@ def test_a_replay_publishes_in_order_and_only_when_asked(broker, tmp_path, demo_
     run = ("run", "--source", demo_video, "--state-dir", tmp_path, "--config", tmp_path / "s.toml")
     command(*run)
     shown = json_lines(*run, "--mqtt", broker.url)
-    wait_for(lambda: subscriber.payloads["availability"] == [b"online", b"offline"])
+    wait_for(lambda: subscriber.payloads["availability"][-2:] == [b"online", b"offline"])
     assert subscriber.events() == shown
     assert len(subscriber.payloads["events"]) == len(shown)
 
@@ -44,7 +44,7 @@ def test_state_and_health_are_retained_and_a_kill_leaves_the_will(broker, start_
     wait_for(lambda: subscriber.last("health").get("fps"))
     assert subscriber.last("health")["models"] == record["models"]
     service.end(kill=True)
-    wait_for(lambda: subscriber.payloads["availability"] == [b"online", b"offline"])
+    wait_for(lambda: subscriber.payloads["availability"][-2:] == [b"online", b"offline"])
 
 
 def test_a_broker_that_refuses_by_acl_loses_nothing(broker, start_service, tmp_path):

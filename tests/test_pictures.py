@@ -43,6 +43,12 @@ def test_every_exif_turn_is_undone(tmp_path, suffix, orientation):
         ("alpha.png", cv2.cvtColor(SMILING, cv2.COLOR_BGR2BGRA)),
         ("16-bit.png", SMILING.astype(np.uint16) * 257),
         ("10-bit.png", GREY.astype(np.uint16) * 4),
+        (
+            "hot pixel.png",
+            np.pad(GREY.astype(np.uint16).ravel()[1:] * 4, (1, 0), constant_values=65535).reshape(
+                GREY.shape
+            ),
+        ),
         ("10-bit.tiff", SMILING.astype(np.uint16) * 4),
         ("12-bit.tif", GREY.astype(np.uint16) * 16),
         ("float.tiff", GREY.astype(np.float32) / 255),

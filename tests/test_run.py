@@ -121,6 +121,18 @@ def test_a_bad_source_gets_one_line(tmp_path, demo_video):
     assert "no source" in refusal("run")
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_trimmed_video_with_long_sound_is_whole_and_half_a_file_is_not(
+    tmp_path, demo_video, suffix
+):
+    whole, trimmed = tmp_path / f"whole{suffix}", tmp_path / f"trimmed{suffix}"
+    ffmpeg("-i", demo_video, "-f", "lavfi", "-i", "sine=d=12", "-movflags", "faststart", whole)
+    ffmpeg("-ss", 5, "-i", whole, "-c", "copy", trimmed)
+    assert "happiness" in story(json_lines("run", "--source", trimmed))
+    whole.write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    assert "cut off at" in refusal("run", "--source", whole)
+
+
 def test_without_a_broker_no_network_socket_is_opened(tmp_path, demo_video):
     tracer = [program("strace"), "-f", "-e", "trace=socket,openat", "-o", tmp_path / "calls"]
     command("run", "--source", demo_video, start=[*tracer, *EDGE_FER])

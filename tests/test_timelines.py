@@ -150,7 +150,18 @@ def test_the_status_says_when_the_pose_is_known_and_a_wrong_one_is_put_right(fps
     watching = [event for event in events if getattr(event, "status", "") == "watching"]
     assert [event.pose_ready for event in watching] == [False, True]
     assert watching[1].offset_s < 5
-    assert events[-2].offset_s < 35
+    assert events[-2].offset_s < 20
+    assert replay([(60, AWAY), (60, CALM)], fps)[-2].offset_s < 85
+
+
+def test_looking_at_a_lap_does_not_become_the_road(fps):
+    assert replay([(120, CALM), (40, seen(pitch=-45))], fps)[-2].reason == "stopped"
+
+
+def test_a_head_that_drops_out_of_sight_is_no_empty_seat(fps):
+    events = replay([(4, CALM), (1.4, seen(closed=0.99, pitch=-45)), (6, sight.NO_DRIVER)], fps)
+    assert "no_driver" not in values(events, "status")
+    assert started(events, "looking_away").offset_s == pytest.approx(7)
 
 
 @pytest.mark.parametrize("loss", [sight.NO_DRIVER, sight.DARK, sight.BLOCKED])
@@ -196,7 +207,7 @@ def test_any_drive_gives_ordered_events_and_paired_alerts(fps, seed):
     kinds += [sight.NO_DRIVER, sight.DARK, sight.GLARE]
     events = replay([(rng.expovariate(0.4), rng.choice(kinds)) for _ in range(60)], fps)
     assert [event.offset_s for event in events] == sorted(event.offset_s for event in events)
-    open_alerts, status = {}, None
+    open_alerts, ended_s, status = {}, {}, None
     for event in events:
         assert event.began_s <= event.offset_s
         if event.type == "status":
@@ -207,6 +218,8 @@ def test_any_drive_gives_ordered_events_and_paired_alerts(fps, seed):
             assert event.emotion != event.previous
         elif event.state == "start":
             assert open_alerts.setdefault(event.alert, event.alert_id) == event.alert_id
+            assert event.began_s >= ended_s.get(event.alert, 0)
         else:
             assert open_alerts.pop(event.alert) == event.alert_id
+            ended_s[event.alert] = event.began_s
     assert not open_alerts

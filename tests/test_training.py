@@ -12,6 +12,7 @@ import pytest
 from edge_fer import Monitor, Recognizer
 from edge_fer.errors import ModelError
 from edge_fer.evaluation.datasets import load_examples
+from edge_fer.evaluation.example import Example
 from edge_fer.expression.inputs import with_neutral
 from edge_fer.sources.pictures import read_picture
 from edge_fer.sources.portraits import demo_stream, portrait
@@ -139,6 +140,17 @@ def test_cross_validation_keeps_each_subject_in_one_fold(pictures, tmp_path):
     assert result["pictures"] == 36
     assert len(json.loads((tmp_path / "metrics.json").read_text())["curves"]) == 3
     assert "lower --folds" in refusal(pictures, **script("cross_validate"))
+
+
+def test_files_named_by_their_label_are_not_taken_for_subjects():
+    from training.prepare import hold_out
+
+    labels = ("anger", "fear", "neutral")
+    examples = [
+        Example(REPO / f"{label}_{n}.jpg", label, label) for label in labels for n in range(9)
+    ]
+    training, _, how = hold_out(examples, 0)
+    assert ({example.label for example in training}, "flatters" in how) == (set(labels), True)
 
 
 def test_the_fused_experiment_reports_each_set_and_each_rule(pictures, tmp_path):

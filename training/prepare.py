@@ -43,8 +43,15 @@ def prepare(examples: Sequence[Example], method: Method, cropped: bool) -> Prepa
     return Prepared(kept, problems + unpaired)
 
 
+def _named_by_label(examples: Sequence[Example]) -> bool:
+    """As with `happy/happy_1.jpg`: leaving such a "subject" out would leave its label out."""
+    return len({(e.label, e.subject) for e in examples}) == len({e.label for e in examples})
+
+
 def folds_of(examples: Sequence[Example], count: int, by_subject: bool, seed: int) -> list[int]:
     """Each example's fold."""
+    if by_subject and _named_by_label(examples):
+        raise InputError("each label has only one subject; name the files SUBJECT_…, by person")
     keys = [e.subject if by_subject else str(index) for index, e in enumerate(examples)]
     groups = sorted(set(keys))
     if len(groups) < count:
@@ -62,10 +69,14 @@ def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], lis
         return [e for e in usable if e.split != "validation"], validation, "its validation part"
     if len(usable) < 5:
         raise InputError(f"there are only {len(usable)} pictures to train on; add more")
-    by_subject = len({example.subject for example in usable}) >= 3
-    count = min(len({example.subject for example in usable}), 5) if by_subject else 5
-    folds = folds_of(usable, count, by_subject, seed)
+    subjects = len({example.subject for example in usable})
+    by_subject = 3 <= subjects < len(usable) and not _named_by_label(usable)
+    folds = folds_of(usable, min(subjects, 5) if by_subject else 5, by_subject, seed)
     training = [example for example, fold in zip(usable, folds, strict=True) if fold]
     validation = [example for example, fold in zip(usable, folds, strict=True) if not fold]
-    how = "subjects left out" if by_subject else "pictures left out (the same people: it flatters)"
+    how = (
+        "subjects left out"
+        if by_subject
+        else "pictures left out (no subjects named, so it flatters)"
+    )
     return training, validation, how

@@ -37,8 +37,12 @@ def train(out: Path, **flags: Any) -> None:
     print_problems(prepared.problems)
     labels = in_usual_order({example.label for example in prepared.kept})
     samples, checks = prepared.samples(training, labels), prepared.samples(validation, labels)
-    if len(labels) < 2 or not samples or not checks:
+    if len(labels) < 2 or not checks:
         raise InputError("too few usable pictures; give several, of two labels or more")
+    if unseen := set(labels) - {e.label for e in training if e in prepared.kept}:
+        raise InputError(
+            f"all of {min(unseen)} is left out for validation; add more people who show it"
+        )
     print(f"Training on {len(samples)} pictures of {', '.join(labels)}")
 
     trainer = Trainer(method, labels, samples, chosen.seed)

@@ -9,7 +9,7 @@ import cv2
 
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
-from edge_fer.expression.recognizer import Recognizer
+from edge_fer.expression.recognizer import CLOSED_ABOVE, Recognizer
 from edge_fer.service.settings import Settings
 from edge_fer.sources.pictures import pictures_under, read_picture
 from edge_fer.views.overlay import draw_overlay
@@ -95,6 +95,6 @@ def describe(line: dict[str, Any]) -> str:
         f"{voter.replace('_', ' ')} {'hidden' if voter in line['hidden'] else label}"
         for voter, label in line["votes"].items()
     )
-    eyes = ", eyes closed" if line["eyes_closed"] > 0.5 else ""
+    eyes = ", eyes closed" if line["eyes_closed"] > CLOSED_ABOVE else ""
     emotion = line["emotion"]
     return f"{line['path']}: {emotion} {line['scores'][emotion]:.0%}{eyes} ({votes})"

@@ -54,11 +54,7 @@ def run(as_json: bool, **flags: Any) -> None:
             stack.enter_context(closing(recording))
             # A replay with a vehicle's settings must not pass for the vehicle by accident.
             settings = replace(settings, mqtt=replace(settings.mqtt, url=flags["mqtt"]))
-        preview = None
-        if settings.preview.enabled:
-            from edge_fer.views.preview import Preview
-
-            preview = Preview(settings.preview)
+        preview = _preview(settings.preview, host.under_systemd())
         daemon = Daemon(settings, open_camera is None, lambda record: _show(record, as_json))
         if preview is not None:
             daemon.on_frame = preview.offer
@@ -72,6 +68,20 @@ def run(as_json: bool, **flags: Any) -> None:
             # At a terminal, a camera that will not open is a mistake. In a vehicle it is news.
             unattended = host.under_systemd() or settings.mqtt.url is not None
             daemon.watch(LiveSource(open_camera, settings.camera.fps, patient=unattended))
+
+
+def _preview(settings: Any, unattended: bool) -> Any:
+    if not settings.enabled:
+        return None
+    from edge_fer.views.preview import CannotListenError, Preview
+
+    try:
+        return Preview(settings)
+    except CannotListenError as error:
+        if not unattended:
+            raise
+        print(error, file=sys.stderr)  # Watching the driver matters more.
+        return None
 
 
 def _with_progress(recording: Any, hide: bool = False) -> Iterator["Frame"]:

@@ -62,6 +62,8 @@ class Publisher:
 
     def send_health(self, health: dict[str, Any]) -> None:
         if self.connected:
+            # Said again, because a replay under this device's name signs off for it.
+            self._retained_sent.pop("availability", None)
             self._client.publish(f"{self._topic}/health", msgspec.json.encode(health), retain=True)
 
     def pump(self) -> None:

@@ -8,8 +8,11 @@ from edge_fer.expression.recognizer import Reading
 
 # A head that sweeps past the road has not looked at it.
 _LOOK_BACK_S = 0.3
-# The mesh does not lose a face for turning less than this.
+# A face that is lost has turned out of sight if it was this far aside, or dropping for this long.
 _FAR_YAW_DEG = 35.0
+_DROP_S = 0.15
+# Nobody drives for longer looking sideways, so it is the resting pose that is wrong.
+_LONGEST_GLANCE_S = 10.0
 
 
 class Attention:
@@ -20,22 +23,28 @@ class Attention:
         self._glances = RecentSpans(settings.distracted_window_s)
         self.resting = RestingPose()
         self.is_away = False
-        self.was_turning = False  # was the head far to one side when it was last seen?
+        self.was_turning = False  # was the head turning out of sight when it was last seen?
 
     def update(self, time_s: float, reading: Reading | None) -> None:
         """Without a reading, the head is turned too far to be found."""
         settings, resting = self._settings, self.resting
+        away = self._away
+        is_down = (
+            reading is not None and resting.pitch_deg - reading.pitch_deg > settings.away_down_deg
+        )
         self.is_away = resting.ready and (
             reading is None
+            or is_down
             or abs(reading.yaw_deg - resting.yaw_deg) > settings.away_yaw_deg
-            or resting.pitch_deg - reading.pitch_deg > settings.away_down_deg
         )
-        if reading is not None:
-            self.was_turning = self.is_away and abs(reading.yaw_deg) > _FAR_YAW_DEG
-            resting.learn(time_s, reading.yaw_deg, reading.pitch_deg, self.is_away)
-        away = self._away
         if away.update(time_s, self.is_away, 0.0 if self.is_away else _LOOK_BACK_S):
             self._alerts.end("looking_away", time_s, away.began_s)
+        if reading is not None:
+            away_for_s = time_s - away.began_s if self.is_away else 0.0
+            far_aside = abs(reading.yaw_deg) > _FAR_YAW_DEG
+            self.was_turning = self.is_away and (far_aside or (is_down and away_for_s > _DROP_S))
+            is_glance = self.is_away and (is_down or away_for_s < _LONGEST_GLANCE_S)
+            resting.learn(time_s, reading.yaw_deg, reading.pitch_deg, is_glance)
         if self.is_away:
             if time_s - away.began_s + ROUNDING_S >= settings.looking_away_s:
                 self._alerts.start("looking_away", time_s, away.began_s)

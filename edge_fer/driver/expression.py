@@ -43,7 +43,7 @@ class Expression:
         previous = self._settled.value
         seen = UNKNOWN if too_little else self._supported(scores)
         # Closed eyes read as neutral or as mildly sad, and sleep is neither.
-        if reading.eyes_closed > 0.5 and (seen == NEUTRAL or max(scores) < _WITH_CLOSED_EYES):
+        if reading.eyes_look_closed and (seen == NEUTRAL or max(scores) < _WITH_CLOSED_EYES):
             if not asleep:
                 self._settled.update(time_s, previous, 0.0)
                 return None

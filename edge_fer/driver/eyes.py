@@ -26,7 +26,7 @@ class Eyes:
         self.are_closed = False
 
     def update(self, time_s: float, reading: Reading, mouth: Mouth) -> None:
-        self.are_closed = reading.eyes_closed > 0.5
+        self.are_closed = reading.eyes_look_closed
         if not self.are_closed or self._open_s == -math.inf:
             self._open_s = time_s
         if (mouth.is_open or is_laughing(reading)) and time_s - self._open_s < _EXCUSED_S:

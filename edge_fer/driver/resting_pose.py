@@ -9,7 +9,8 @@ READY_S = 3.0
 _CELL_DEG = 4
 _CELLS = 2 * 100 // _CELL_DEG + 1
 _SAMPLE_S = 0.2
-_MEMORY_S = 600.0
+# Memory is a quarter of the time watched, within these: a trip often starts with a look at a map.
+_MEMORY_S = (15.0, 600.0)
 # A glance counts for little, so that a long one early in a trip does not become "the road". It
 # counts for something, so that a wrong first estimate or a moved camera is put right.
 _GLANCE_WEIGHT = 0.15
@@ -32,7 +33,7 @@ class RestingPose:
         passed_s = min(time_s - self._sampled_s, 1.0) if self._watched_s else _SAMPLE_S
         self._sampled_s = time_s
         self._watched_s += passed_s
-        self._seconds *= 1 - passed_s / _MEMORY_S
+        self._seconds *= 1 - passed_s / min(max(self._watched_s / 4, _MEMORY_S[0]), _MEMORY_S[1])
         self._seconds[_cell(pitch_deg), _cell(yaw_deg)] += passed_s * (
             _GLANCE_WEIGHT if is_glance else 1
         )

@@ -25,6 +25,7 @@ LandmarksSetting = Literal["litert", "mediapipe"]
 
 # Past this yaw the nose covers most of the far eye.
 FAR_EYE_DEG = 50.0
+CLOSED_ABOVE = 0.5
 _EYES = ("left_eye", "right_eye")
 
 
@@ -41,6 +42,10 @@ class Reading(Struct, frozen=True):
     mouth_width: float  # in eye distances
     brightness: float  # of the middle of the face, 0 to 255
     shape: Shape
+
+    @property
+    def eyes_look_closed(self) -> bool:
+        return self.eyes_closed > CLOSED_ABOVE
 
     @property
     def eyes_hidden(self) -> bool:

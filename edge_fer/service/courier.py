@@ -130,6 +130,8 @@ class Courier:
         self._alive_s = now_s = time.monotonic()
         records = [self._trip.record(*self._queue.get()) for _ in range(self._queue.qsize())]
         if records:
+            if any(record["type"] == "status" for record in records):  # for `doctor`
+                self._outbox.set_note("health", self._measure_health())
             self._commit(records)
             self._recent.extend(records)
             for record in records:

@@ -144,10 +144,12 @@ def _service(settings: Settings) -> Iterator[Finding]:
     detail = "running {version} with {models}; {events_dropped} events dropped".format(**health)
     yield Finding("service", "warn" if health["events_dropped"] else "ok", detail)
     sight = Sight(health["status"], health["reason"])
-    if sight.status == "camera_lost":
+    if health["status"] is None:
+        yield Finding("camera", "fail", "the service has no picture yet; try again in a moment")
+    elif sight.status == "camera_lost":
         yield Finding("camera", "fail", f"the service has lost it; {_CAMERA_FIX}")
     else:
-        yield Finding("camera", "ok", f"held by the service, {health['fps']} frames a second")
+        yield Finding("camera", "ok", "held by the service, and giving frames")
         yield Finding("face", "fail" if sight in FIXES else "ok", FIXES.get(sight, "in view"))
     backlog = f"{health['backlog']} events waiting"
     if health["broker_connected"] is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from edge_fer.errors import InputError
+from edge_fer.sources.container import is_cut_off
 from edge_fer.sources.frame import Frame
 from edge_fer.sources.pictures import MAX_PIXELS, pictures_under, read_picture
 
@@ -50,12 +51,9 @@ class VideoFile:
             yield Frame(time_s, image)
         if count == 0:
             raise self._unreadable()
-        # A count in the header is an estimate, so both it and the length must fall well short.
-        stated_s = self.frame_count / self.fps
-        if count < 0.9 * self.frame_count and time_s < 0.9 * stated_s - 1 / self.fps:
-            raise InputError(
-                f"{self.path} is cut off at {time_s:.1f} s of {stated_s:.1f} s; copy it again"
-            )
+        # Neither sign is enough alone: the count is an estimate, and some cameras append a trailer.
+        if count < self.frame_count and is_cut_off(self._file):
+            raise InputError(f"{self.path} is cut off at {time_s:.1f} s; copy it again")
 
     def frame_at(self, time_s: float) -> Frame:
         """The first frame at or after a time. Asking in rising order avoids seeking."""

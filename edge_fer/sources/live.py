@@ -15,6 +15,7 @@ from edge_fer.sources.frame import Frame
 log = logging.getLogger(__name__)
 
 LOST_S = 3.0
+_FIRST_FRAME_S = 4.5
 _OPENING_S = 12.0
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 10.0
@@ -90,8 +91,7 @@ class LiveSource:
         self._hung: list[_Reader] = []
         self._retry_s = _FIRST_RETRY_S
         self._reopen_s = 0.0
-        self._fresh_s = time.monotonic()
-        self._failed = False
+        self._lost_at_s = time.monotonic() + _FIRST_FRAME_S
         self._complaint = ""
         self.restarts = 0
         self.dropped = 0  # frames that a newer one replaced before they were taken
@@ -102,7 +102,7 @@ class LiveSource:
             self._arrived.wait_for(lambda: self._newest, timeout_s)
             frame, self._newest = self._newest, None
         if frame is not None:
-            self._fresh_s, self._patient, self._failed = frame.time_s, True, False
+            self._lost_at_s, self._patient = frame.time_s + LOST_S, True
         return frame
 
     def __iter__(self) -> Iterator[Frame]:
@@ -114,7 +114,7 @@ class LiveSource:
 
     @property
     def lost(self) -> bool:
-        return self._failed or time.monotonic() - self._fresh_s > LOST_S
+        return time.monotonic() >= self._lost_at_s
 
     def close(self) -> None:
         if self._reader is not None:
@@ -154,7 +154,7 @@ class LiveSource:
         if str(error) != self._complaint:
             self._complaint = str(error)
             log.warning("%s", error)
-        self._failed = True
+        self._lost_at_s = now_s
         self.restarts += 1
         self._reopen_s = now_s + self._retry_s
         self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)

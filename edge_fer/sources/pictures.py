@@ -91,7 +91,8 @@ def _to_8_bits(image: Image) -> Image:
     """Sensors put 10, 12 or 14 bits in a 16-bit file, so the range is taken from the content."""
     if image.dtype.kind == "f":
         return cv2.convertScaleAbs(image, alpha=255 / max(float(np.nanmax(image)), 1.0))
-    bits = max(int(image.max()).bit_length(), 8)
+    brightest = np.percentile(image[::4, ::4], 99.9)  # not a hot pixel
+    bits = max(int(brightest).bit_length(), 8)
     return cv2.convertScaleAbs(image, alpha=255 / (2 ** (bits + bits % 2) - 1))
 
 

@@ -50,8 +50,7 @@ class _Canvas:
         corners = ((left, top), (right, top), (right, bottom), (left, bottom))
         self.path([complex(*corner) for corner in corners], colour)
 
-    def row(self, name: str, value: str = "", colour: _VOTER_COLOURS = {"right_eye": (115, 200, 0), "mouth": (200, 140, 235)}
-Colour = _WHITE, bar: float = 0.0) -> None:
+    def row(self, name: str, value: str = "", colour: Colour = _WHITE, bar: float = 0.0) -> None:
         """The next line of the panel."""
         self._row_px += _LINE_PX
         left, y = self.size[0] + 12, self._row_px
@@ -143,9 +142,11 @@ def _list_reading(canvas: _Canvas, reading: Reading, emotion: bool) -> None:
         canvas.gap()
         for voter, label in reading.votes.items():
             hidden = voter in reading.hidden
-            canvas.row(voter.replace("_", " "), "hidden" if hidden else label, _colour_of(voter, reading))
+            canvas.row(
+                voter.replace("_", " "), "hidden" if hidden else label, _colour_of(voter, reading)
+            )
     canvas.gap()
-    eyes = "closed" if reading.eyes_closed > 0.5 else "open"
+    eyes = "closed" if reading.eyes_look_closed else "open"
     canvas.row("eyes", "hidden" if reading.eyes_hidden else eyes)
     canvas.row("yaw", f"{round(reading.yaw_deg):+} deg")
     canvas.row("pitch", f"{round(reading.pitch_deg):+} deg")

@@ -13,7 +13,7 @@ from waitress.server import create_server
 from edge_fer.arrays import Image
 from edge_fer.driver.aiming import aiming_advice
 from edge_fer.driver.monitor import Monitor, Snapshot
-from edge_fer.errors import SettingsError
+from edge_fer.errors import EdgeFerError
 from edge_fer.events.record import Record, describe
 from edge_fer.face.seat import Seat
 from edge_fer.face.tracker import Tracker
@@ -27,6 +27,10 @@ Overview = Callable[[], tuple[dict[str, Any], list[Record]]]
 
 _COOKIE = "edge_fer_token"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; connect-src 'self'"
+
+
+class CannotListenError(EdgeFerError):
+    """The port is taken, or the network is not up."""
 
 
 def _data_url(image: Image) -> str:
@@ -66,7 +70,7 @@ class Preview:
                 app, host=host, port=settings.port, threads=1, max_request_body_size=1024
             )
         except (OSError, ValueError) as error:
-            raise SettingsError(
+            raise CannotListenError(
                 f"the preview cannot listen on {host}:{settings.port} ({error}); change "
                 "preview.host or preview.port"
             ) from error

@@ -15,7 +15,6 @@ from edge_fer.face.aligned import align
 from edge_fer.face.face import Face
 from training.methods.base import Method, Varied
 
-PAPER_EDGES_PX = (186, 188, 96)  # left eye, right eye, mouth
 _MAX_GREY_SHIFT = 15
 _MIRROR_OF: dict[Region, Region] = {
     "left_eye": "right_eye",
@@ -41,7 +40,6 @@ def build_network(label_count: int) -> keras.Model:
 
 
 class ActiveRegions(Method):
-    name = "active-regions"
     vote = "majority"
     epochs = 5
     batch_size = 64

@@ -18,7 +18,6 @@ class Varied(NamedTuple):
 
 
 class Method(ABC):
-    name: str
     voters: tuple[Voter, ...]
     vote: VoteRule = "sum"
     epochs: int

@@ -48,7 +48,6 @@ def _build_network(label_count: int, extra_count: int) -> keras.Model:
 
 
 class Compact(Method):
-    name = "compact"
     epochs = 30
     batch_size = 128
     learning_rate = 0.008

@@ -13,7 +13,6 @@ from training.methods.base import Method, Varied
 
 
 class Geometry(Method):
-    name = "geometry"
     epochs = 45
     batch_size = 30
     learning_rate = 0.001  # The paper prints 0.3, which is taken to be a misprint.
