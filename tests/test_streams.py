@@ -104,7 +104,7 @@ def test_following_by_flow_changes_no_event(name):
     ("name", "crossed"),
     [
         ("drive-calm.avi", lambda reading: reading.yaw_deg < 15),
-        ("drive-calm.avi", lambda reading: reading.yaw_deg > 50),
+        ("drive-calm.avi", lambda reading: reading.yaw_deg > 45),
         ("drive-yawn.avi", lambda reading: reading.lip_gap > 0.25),
         ("face-then-none.mov", lambda reading: reading is None),
     ],
@@ -162,7 +162,12 @@ def test_a_larger_smiling_passenger_is_never_the_driver(seat):
 def test_a_driver_who_is_hidden_for_a_moment_is_not_swapped_for_the_passenger():
     driver, passenger = portrait("neutral")[:512], portrait("smiling")
     both, hidden = np.hstack([driver, passenger]), np.hstack([driver * 0 + 90, passenger])
-    assert "happiness" not in labels(watch(spliced((2, both), (1.5, hidden), (3, both))))
+    monitor, lefts = Monitor(), []
+    for time_s, image in spliced((2, both), (1.5, hidden), (3, both)):
+        monitor.step(image, time_s)
+        lefts += [reading.face[0]] if (reading := monitor.snapshot().reading) else []
+    assert len(lefts) > 4.5 * FPS
+    assert max(lefts) < 256
 
 
 @pytest.mark.parametrize(

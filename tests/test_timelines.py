@@ -154,6 +154,10 @@ def test_the_status_says_when_the_pose_is_known_and_a_wrong_one_is_put_right(fps
     assert replay([(60, AWAY), (60, CALM)], fps)[-2].offset_s < 85
 
 
+def test_a_head_thrown_back_early_does_not_become_the_road(fps):
+    assert alerts(replay([(4, CALM), (6, seen(pitch=25)), (10, CALM)], fps)) == []
+
+
 def test_looking_at_a_lap_does_not_become_the_road(fps):
     assert replay([(120, CALM), (40, seen(pitch=-45))], fps)[-2].reason == "stopped"
 

@@ -11,7 +11,7 @@ _LOOK_BACK_S = 0.3
 # A face that is lost has turned out of sight if it was this far aside, or dropping for this long.
 _FAR_YAW_DEG = 35.0
 _DROP_S = 0.15
-# Nobody drives for longer looking sideways, so it is the resting pose that is wrong.
+# Nobody drives for longer looking sideways or up, so it is the resting pose that is wrong.
 _LONGEST_GLANCE_S = 10.0
 
 
@@ -21,31 +21,17 @@ class Attention:
         self._alerts = alerts
         self._away = Settled(False)
         self._glances = RecentSpans(settings.distracted_window_s)
+        self._at_rest_s = 0.0  # when the head last was
         self.resting = RestingPose()
-        self.is_away = False
         self.was_turning = False  # was the head turning out of sight when it was last seen?
 
     def update(self, time_s: float, reading: Reading | None) -> None:
         """Without a reading, the head is turned too far to be found."""
-        settings, resting = self._settings, self.resting
-        away = self._away
-        is_down = (
-            reading is not None and resting.pitch_deg - reading.pitch_deg > settings.away_down_deg
-        )
-        self.is_away = resting.ready and (
-            reading is None
-            or is_down
-            or abs(reading.yaw_deg - resting.yaw_deg) > settings.away_yaw_deg
-        )
-        if away.update(time_s, self.is_away, 0.0 if self.is_away else _LOOK_BACK_S):
+        settings, away = self._settings, self._away
+        is_away = self.resting.ready if reading is None else self._follow_head(time_s, reading)
+        if away.update(time_s, is_away, 0.0 if is_away else _LOOK_BACK_S):
             self._alerts.end("looking_away", time_s, away.began_s)
-        if reading is not None:
-            away_for_s = time_s - away.began_s if self.is_away else 0.0
-            far_aside = abs(reading.yaw_deg) > _FAR_YAW_DEG
-            self.was_turning = self.is_away and (far_aside or (is_down and away_for_s > _DROP_S))
-            is_glance = self.is_away and (is_down or away_for_s < _LONGEST_GLANCE_S)
-            resting.learn(time_s, reading.yaw_deg, reading.pitch_deg, is_glance)
-        if self.is_away:
+        if is_away:
             if time_s - away.began_s + ROUNDING_S >= settings.looking_away_s:
                 self._alerts.start("looking_away", time_s, away.began_s)
             else:  # The rest of a long glance has its own alert.
@@ -56,6 +42,22 @@ class Attention:
         elif away_s < settings.distracted_s / 2:
             self._alerts.end("distracted", time_s, time_s)
 
+    def _follow_head(self, time_s: float, reading: Reading) -> bool:
+        """Learns from this pose, and returns whether it is away from the road."""
+        settings, resting = self._settings, self.resting
+        drop_deg = resting.pitch_deg - reading.pitch_deg
+        aside = resting.ready and abs(reading.yaw_deg - resting.yaw_deg) > settings.away_yaw_deg
+        down = resting.ready and drop_deg > settings.away_down_deg
+        up = resting.ready and -drop_deg > settings.away_down_deg / 2  # as in a yawn
+        if not (aside or down or up):
+            self._at_rest_s = time_s
+        moved_for_s = time_s - self._at_rest_s
+        is_glance = down or 0 < moved_for_s < _LONGEST_GLANCE_S
+        resting.learn(time_s, reading.yaw_deg, reading.pitch_deg, is_glance)
+        far_aside = aside and abs(reading.yaw_deg) > _FAR_YAW_DEG
+        self.was_turning = far_aside or (down and moved_for_s > _DROP_S)
+        return aside or down
+
     def interrupt(self) -> None:
         self._away.reset(False)
-        self.is_away = self.was_turning = False
+        self.was_turning = False

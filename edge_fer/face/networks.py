@@ -62,7 +62,8 @@ class Detector:
     def detect(self, image: Image, view: Square, smooth: bool = False) -> list[Square]:
         """The mesh's square for each face inside an upright view."""
         size_px = self._network.size_px
-        window = cut_window(image, view.centre, abs(view.edge), size_px, smooth)
+        # Without smoothing, twice the size lets the warp average four samples: small faces need it.
+        window = cut_window(image, view.centre, abs(view.edge), size_px * (2 - smooth), smooth)
         shapes, logits = self._network.run(window.cut(view, size_px))
         logits = logits.ravel()
         found = np.flatnonzero(logits > 0)

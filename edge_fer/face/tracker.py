@@ -38,12 +38,8 @@ class Tracker:
         self._seen_s = self._mesh_due_s = self._search_due_s = -math.inf
 
     def find(self, image: Image) -> Face | None:
-        grey = to_grey(image)
-        for views in self._seat.views(grey):
-            points_xyz = self._first_face(grey, self._detect(grey, views, smooth=True), smooth=True)
-            if points_xyz is not None:
-                return face_at(image, points_xyz)
-        return None
+        points_xyz = self._search_everywhere(to_grey(image), smooth=True)
+        return None if points_xyz is None else face_at(image, points_xyz)
 
     def track(self, image: Image, time_s: float) -> Face | None:
         face = None
@@ -72,19 +68,28 @@ class Tracker:
         return face if self._seat.holds(face.shape.centre, image, abs(face.shape.unit)) else None
 
     def _search(self, image: Image, time_s: float) -> Face | None:
-        last = self._square
-        if time_s - self._seen_s < LOYAL_S:
-            self._search_due_s = time_s + LOYAL_SEARCH_GAP_S
+        last, is_first = self._square, self._search_due_s == -math.inf
+        is_loyal = time_s - self._seen_s < LOYAL_S
+        self._search_due_s = time_s + (LOYAL_SEARCH_GAP_S if is_loyal else SEARCH_GAP_S)
+        if is_first:
+            points_xyz = self._search_everywhere(image, smooth=False)
+        elif is_loyal:
             near = self._detect(image, [Square(last.centre, 2 * abs(last.edge))])
             squares = [s for s in near if abs(s.centre - last.centre) < 0.6 * abs(last.edge)]
+            points_xyz = self._first_face(image, squares)
         else:
-            self._search_due_s = time_s + SEARCH_GAP_S
-            squares = self._detect(image, self._next_views(image))
-        points_xyz = self._first_face(image, squares, smooth=False)
+            points_xyz = self._first_face(image, self._detect(image, self._next_views(image)))
         if points_xyz is None:
             return None
         self._track += 1
         return self._start_following(image, points_xyz, time_s)
+
+    def _search_everywhere(self, image: Image, smooth: bool) -> Floats | None:
+        for views in self._seat.views(image):
+            points_xyz = self._first_face(image, self._detect(image, views, smooth), smooth)
+            if points_xyz is not None:
+                return points_xyz
+        return None
 
     def _next_views(self, image: Image) -> list[Square]:
         """The whole seat every other time, and the less likely views in turn between."""
@@ -98,7 +103,9 @@ class Tracker:
         seated = (square for square in squares if self._seat.holds(square.centre, image))
         return sorted(seated, key=lambda square: -abs(square.edge))
 
-    def _first_face(self, image: Image, squares: Iterable[Square], smooth: bool) -> Floats | None:
+    def _first_face(
+        self, image: Image, squares: Iterable[Square], smooth: bool = False
+    ) -> Floats | None:
         for square in squares:
             points_xyz, is_face = self.mesh.fit_twice(image, square, smooth)
             if is_face:
