@@ -15,7 +15,7 @@ from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.faces import find_faces
 from edge_fer.expression.bundle import SHIPPED_BUNDLE
 from edge_fer.expression.labels import LABELS, NEUTRAL
-from edge_fer.expression.manifest import FILE_NAME
+from edge_fer.expression.manifest import FILE_NAME, Calibration
 from edge_fer.face.face import Face
 from edge_fer.face.networks import Mesh, mesh_square
 from edge_fer.face.shape import measure
@@ -30,6 +30,10 @@ from training.run import finish_run, start_run
 
 EPOCHS = 110
 SEED = 0
+# Added to each label's logit. Long training learns FER+'s few faces of disgust and fear by heart,
+# and then needs this push to name them on new people. Chosen on a grid, on PublicTest and the
+# even-numbered subjects of taiwanese/.
+BIAS = (0.4, 2.0, 1.0, 0.0, -0.3, 0.3, -0.3)
 _CLOSURE_WEIGHT = 3.0
 # FER+'s neutral faces nearly all have open eyes. They keep closure from learning the source.
 _NEUTRAL_OPEN_WEIGHT = 0.1
@@ -108,6 +112,7 @@ def recipe(data: Path, out: Path, epochs: int) -> None:
 
     trainer = Trainer(method, LABELS, samples, SEED)
     trainer.fit(checks, checkpoint)
+    trainer.calibration = Calibration(BIAS, 1.0)
     trainer.calibrate(checks)
 
     origin = {
