@@ -40,7 +40,7 @@ def test_a_spot_lands_where_the_square_says(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_landmarks_move_with_the_picture(recognizer, seed):
     rng = np.random.default_rng(seed)
-    image = portrait("neutral")
+    image = portrait("formal")
     moving = cv2.getRotationMatrix2D((256, 220), rng.uniform(-30, 30), rng.uniform(0.5, 1.4))
     before = recognizer.find(image).shape
     after = recognizer.find(cv2.warpAffine(image, moving, (640, 600))).shape
@@ -49,7 +49,7 @@ def test_landmarks_move_with_the_picture(recognizer, seed):
 
 
 def test_left_is_the_persons_own(recognizer):
-    shape = recognizer.find(portrait("neutral")).shape
+    shape = recognizer.find(portrait("formal")).shape
     assert shape.left_eye.real > shape.right_eye.real
 
 
@@ -63,7 +63,7 @@ def test_a_face_that_fills_the_picture_and_a_small_one_are_found(recognizer):
 
 
 def test_the_seat_picks_the_face():
-    pair = np.hstack([portrait("neutral")[:512], portrait("smiling")])
+    pair = np.hstack([portrait("formal")[:512], portrait("smiling")])
     assert Recognizer(seat="right").recognize(pair).face[0] > 512
     assert Recognizer(seat="left").recognize(pair).face[0] < 512
     assert Recognizer(seat=(0, 0.7, 1, 1)).recognize(pair) is None

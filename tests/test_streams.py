@@ -50,7 +50,7 @@ def mesh_on_every_frame():
     ("name", "expected"),
     [
         ("smile.mp4", ["neutral", "happiness"]),
-        ("cry-to-smile.mp4", ["sadness", "happiness"]),
+        ("cry-to-smile.mp4", ["sadness", "neutral", "happiness"]),
         ("drive-calm.avi", ["neutral"]),
         ("no-face.mp4", []),
     ],
@@ -131,7 +131,7 @@ def test_a_still_face_that_jitters_is_one_event():
 @pytest.mark.parametrize("name", ["0065_1.jpg", "0160_1.jpg", "0250_2.jpg"])
 def test_real_closed_eyes_raise_sleep_on_time(name):
     closed = cv2.resize(read_picture(data(f"eyes/closed/{name}")), (400, 400))
-    awake = cv2.resize(portrait("neutral")[40:440, 60:460], (400, 400))
+    awake = cv2.resize(portrait("formal")[40:440, 60:460], (400, 400))
     events = starts(watch(spliced((4, awake), (5, closed))))
     assert [event.alert for event in events] == ["microsleep", "sleep"]
     assert events[1].offset_s == pytest.approx(7, abs=0.5)
@@ -160,7 +160,7 @@ def test_a_larger_smiling_passenger_is_never_the_driver(seat):
 
 
 def test_a_driver_who_is_hidden_for_a_moment_is_not_swapped_for_the_passenger():
-    driver, passenger = portrait("neutral")[:512], portrait("smiling")
+    driver, passenger = portrait("formal")[:512], portrait("smiling")
     both, hidden = np.hstack([driver, passenger]), np.hstack([driver * 0 + 90, passenger])
     monitor, lefts = Monitor(), []
     for time_s, image in spliced((2, both), (1.5, hidden), (3, both)):
@@ -186,7 +186,7 @@ def test_cannot_see_has_its_reason_and_no_false_emotion(reason, spoil):
 
 
 def test_covered_regions_lose_their_vote(recognizer):
-    image = portrait("neutral")
+    image = portrait("formal")
     shape = recognizer.find(image).shape
 
     def covered(centre, half_size, colour):
@@ -198,7 +198,7 @@ def test_covered_regions_lose_their_vote(recognizer):
     covered(shape.left_eye, (0.45, 0.33), (20, 20, 20))
     reading = covered(shape.right_eye, (0.45, 0.33), (20, 20, 20))
     assert (reading.hidden, reading.eyes_closed) == (("left_eye", "right_eye"), 0)
-    image[:] = portrait("neutral")
+    image[:] = portrait("formal")
     assert covered(shape.mouth, (0.8, 0.5), (220, 190, 150)).hidden == ("mouth",)
 
 

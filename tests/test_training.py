@@ -35,7 +35,7 @@ def script(name):
 def pictures(tmp_path_factory):
     """The two portraits, turned and dimmed, stand in for six people."""
     root, rng = tmp_path_factory.mktemp("pictures"), np.random.default_rng(0)
-    for label, name in (("Happy", "smiling"), ("neutral", "neutral")):
+    for label, name in (("Happy", "smiling"), ("neutral", "formal")):
         (root / label).mkdir()
         for subject, take in itertools.product(range(6), range(3)):
             moving = cv2.getRotationMatrix2D((256, 200), rng.uniform(-9, 9), rng.uniform(0.8, 1.1))

@@ -8,7 +8,7 @@ from edge_fer.driver.timeline import ROUNDING_S, RecentSpans, Settled
 from edge_fer.expression.recognizer import Reading
 
 # The mouth counts as open from this share of a yawn's gap. Talking keeps closing it.
-_OPEN_SHARE = 0.55
+_OPEN_SHARE = 0.45
 # Width in eye distances. Three quarters of posed smiles are wider, and nine yawns in ten narrower.
 _LAUGH_WIDTH = 1.0
 _LAUGH_GAP = 0.12

@@ -34,7 +34,7 @@ class Voter(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """Probabilities are the softmax of `(logits + bias) / temperature`."""
+    """Probabilities are the softmax of `(sum of n logits / √n + bias) / temperature`."""
 
     bias: tuple[float, ...]
     temperature: Annotated[float, Meta(gt=0)]

@@ -26,6 +26,8 @@ LandmarksSetting = Literal["litert", "mediapipe"]
 # Past this yaw the nose covers most of the far eye.
 FAR_EYE_DEG = 50.0
 CLOSED_ABOVE = 0.5
+# Doubt is enough: a dark lens that keeps its vote can pass for a closed eye.
+_HIDDEN_LOGIT = -2.0
 _EYES = ("left_eye", "right_eye")
 
 
@@ -143,7 +145,9 @@ class Recognizer:
             for index, name, names in self._extra_outputs
         }
         far_eye = _EYES[shape.yaw_deg < 0] if abs(shape.yaw_deg) > FAR_EYE_DEG else None
-        hidden = tuple(name for name in extras if extras[name]["hidden"] > 0 or name == far_eye)
+        hidden = tuple(
+            name for name in extras if extras[name]["hidden"] > _HIDDEN_LOGIT or name == far_eye
+        )
         closed = [extras[eye]["closed"] for eye in _EYES if eye not in hidden]
         logits = np.array([output[: len(labels)] for output in outputs[: len(self._voters)]])
         scores = self._vote.scores(logits, [name not in hidden for name in self._voters])

@@ -24,7 +24,8 @@ def softmax(logits: Floats) -> Floats:
 class Vote:
     def __init__(self, manifest: Manifest, rule: VoteRule | None = None) -> None:
         self.rule = rule or manifest.vote
-        self._bias = np.array(manifest.calibration.bias)
+        # Each voter carries its part of the bias, so that all of them together carry the whole.
+        self._bias = np.array(manifest.calibration.bias) / math.sqrt(len(manifest.voters))
         self._temperature = manifest.calibration.temperature
         names = [voter.name for voter in manifest.voters]
         tie_break = _TIE_BREAKS.get(self.rule)
@@ -42,8 +43,8 @@ class Vote:
         if self.rule != "sum":
             return self._majority(logits, seen)
         # Voters see one face, so n of them know less than n times what one does.
-        summed = np.dot(seen, logits) / math.sqrt(count)
-        return softmax((summed + self._bias) / self._temperature)
+        summed = np.dot(seen, logits + self._bias) / math.sqrt(count)
+        return softmax(summed / self._temperature)
 
     def _majority(self, logits: Floats, seen: Sequence[bool]) -> Floats:
         """The mean scores of the voters that won, so that their label is the best one."""

@@ -18,6 +18,9 @@ MESH_MARGIN = 1.5
 # Dim pictures are brightened, up to this factor: past it there is more noise than face.
 MAX_GAIN = 8.0
 _MIN_SQUARE_PX = 8
+# In a stream the mesh is aimed where a face was, and just over one half may be the seat behind it.
+# On the clips, a real face's logit never fell below 8.
+_STILL_THERE = 3.0
 
 
 class _Network:
@@ -107,7 +110,10 @@ class Mesh:
         shares = coordinates.reshape(-1, 3) / size_px
         points = square.place(shares[:, 0] + 1j * shares[:, 1])
         points_xyz = np.stack((points.real, points.imag, shares[:, 2] * abs(square.edge)), axis=1)
-        return MeshResult(points_xyz.astype(np.float32, copy=False), presence.item() > 0)
+        return MeshResult(
+            points_xyz.astype(np.float32, copy=False),
+            presence.item() > (0 if smooth else _STILL_THERE),
+        )
 
     def fit_twice(self, image: Image, guess: Square, smooth: bool) -> MeshResult:
         """For a rough guess: the second look is centred on what the first one found."""

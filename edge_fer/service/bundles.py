@@ -41,7 +41,7 @@ def installed_bundle(state_dir: Path) -> Path | None:
 def check_bundle(folder: Path | None) -> str:
     """Runs it on a real face, and returns its id."""
     recognizer = Recognizer(folder)
-    face = recognizer.find(portrait("neutral"), cropped=True)
+    face = recognizer.find(portrait("formal"), cropped=True)
     assert face is not None
     recognizer.neutral_pixels = recognizer.crops(face)[0]
     recognizer.read(face)

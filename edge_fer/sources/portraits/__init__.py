@@ -1,6 +1,6 @@
 """Two public-domain portraits, and a short stream made from them.
 
-neutral.jpg: Grace Hopper, by James S. Davis for the US Navy. smiling.jpg: Eileen Collins, by NASA.
+formal.jpg: Grace Hopper, by James S. Davis for the US Navy. smiling.jpg: Eileen Collins, by NASA.
 """
 
 import math
@@ -15,12 +15,12 @@ from edge_fer.arrays import Image
 from edge_fer.sources.frame import Frame
 from edge_fer.sources.pictures import read_picture
 
-Portrait = Literal["neutral", "smiling"]
+Portrait = Literal["formal", "smiling"]
 
 FPS = 15
 # Each scene: the portrait, the point of it in the middle of the frame, the zoom, and seconds.
 _SCENES: tuple[tuple[Portrait, tuple[int, int], float, int], ...] = (
-    ("neutral", (262, 220), 1.0, 4),
+    ("formal", (262, 220), 1.0, 4),
     ("smiling", (225, 125), 2.0, 3),
     ("smiling", (250, 390), 2.0, 2),  # no face
 )
@@ -31,7 +31,7 @@ def portrait(name: Portrait) -> Image:
 
 
 def demo_stream() -> Iterator[Frame]:
-    """A calm face, a smiling one, then none, swaying as in a moving car."""
+    """Two faces in turn, then none, swaying as in a moving car."""
     index = 0
     for name, (x, y), zoom, seconds in _SCENES:
         picture = portrait(name)
