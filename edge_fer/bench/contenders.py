@@ -16,12 +16,13 @@ from edge_fer.expression.manifest import read_manifest
 from edge_fer.face.package import PackageLandmarks, open_face_mesh
 from edge_fer.face.seat import Seat
 from edge_fer.face.window import to_rgb
-from edge_fer.runtime import MODELS_DIR
+from edge_fer.runtime import MODELS_DIR, load_interpreter
 from edge_fer.sources.frame import Frame
 
 # The active-regions paper's CNN in int8, with weights of no meaning: they do not change its cost.
 PLAIN_CNN = MODELS_DIR / "plain_cnn.tflite.xz"
 _ROUNDS = 3
+_BATCH = 30
 
 Step = Callable[[Image, float], Any]
 
@@ -29,7 +30,10 @@ Step = Callable[[Image, float], Any]
 def _plain_recipe() -> Step:
     landmarks = PackageLandmarks(Seat())
     content = lzma.decompress(PLAIN_CNN.read_bytes())
-    models = [Int8Model(voter, content) for voter in read_manifest(SHIPPED_BUNDLE).voters]
+    models = [
+        Int8Model(voter, load_interpreter(content))
+        for voter in read_manifest(SHIPPED_BUNDLE).voters
+    ]
 
     def step(image: Image, time_s: float) -> None:
         if face := landmarks.track(image, time_s):
@@ -82,7 +86,9 @@ def compare(frames: Sequence[Frame], new_monitor: Callable[[], Monitor]) -> dict
         contenders["plain_recipe"] = (_plain_recipe, np.copy)
 
     def prepared(prepare: Callable[[Image], Image]) -> Iterator[Frame]:
-        return (Frame(time_s, prepare(image)) for time_s, image in frames)
+        """A batch ahead, so that preparing does not empty the caches before every step."""
+        for start in range(0, len(frames), _BATCH):
+            yield from [Frame(t, prepare(image)) for t, image in frames[start : start + _BATCH]]
 
     timings = {name: Timing() for name in contenders}
     for _ in range(_ROUNDS):

@@ -2,7 +2,6 @@
 
 import ipaddress
 import socket
-import ssl
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -90,7 +89,9 @@ def _address(url: str) -> tuple[str, int, bool]:
     raise SettingsError(f"{url!r} is not a broker's address; write mqtt[s]://HOST:PORT")
 
 
-def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
+def _tls_context(settings: MqttSettings) -> Any:
+    import ssl  # As paho is, and for the same reason.
+
     name = "mqtt.ca_file"
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)

@@ -9,6 +9,7 @@ from edge_fer.expression.recognizer import Reading
 
 # The mouth counts as open from this share of a yawn's gap. Talking keeps closing it.
 _OPEN_SHARE = 0.45
+_WIDE_SHARE = 0.7
 # Width in eye distances. Three quarters of posed smiles are wider, and nine yawns in ten narrower.
 _LAUGH_WIDTH = 1.0
 _LAUGH_GAP = 0.12
@@ -28,12 +29,13 @@ class Mouth:
         self._open = Settled(False)
         self._gaped = Settled(False)  # has this opening been as wide as a yawn, and no laugh?
         self._yawned_s = -math.inf
-        self.is_open = False
+        self.is_open = self._is_wide = False
         self.yawns = RecentSpans(settings.drowsy_yawns_window_s)
 
     def update(self, time_s: float, reading: Reading) -> None:
         gap = 0.0 if "mouth" in reading.hidden else reading.lip_gap
         self.is_open = gap > _OPEN_SHARE * self._settings.yawn_gap
+        self._is_wide = gap > _WIDE_SHARE * self._settings.yawn_gap
         yawning = "yawn" in self._alerts.open
         # Any closing ends an opening, except that a yawn under way may waver.
         if self._open.update(time_s, self.is_open, 0.4 if yawning else 0.0):
@@ -55,7 +57,9 @@ class Mouth:
         return time_s - self._yawned_s < _AFTERMATH_S
 
     def may_become_yawn(self, time_s: float) -> bool:
-        return self.is_open and self.open_for_s(time_s) < 2 * self._settings.yawn_s
+        """While it is too soon to tell, or wide enough that it soon will be one."""
+        waiting_s = self._settings.yawn_s * (2 if self._is_wide else 1)
+        return self.is_open and self.open_for_s(time_s) < waiting_s
 
     def interrupt(self) -> None:
         self._open.reset(False)

@@ -1,6 +1,8 @@
 """A model bundle, checked and loaded: a manifest and its int8 models."""
 
 import hashlib
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -9,15 +11,15 @@ import numpy as np
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import ModelError
 from edge_fer.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest
-from edge_fer.runtime import MODELS_DIR, load_interpreter
+from edge_fer.runtime import MODELS_DIR, Interpreter, load_interpreter
 
 SHIPPED_BUNDLE = MODELS_DIR / "expression"
 
 
 class Int8Model:
-    def __init__(self, voter: Voter, content: bytes) -> None:
+    def __init__(self, voter: Voter, interpreter: Interpreter) -> None:
         self.voter = voter
-        self._interpreter = load_interpreter(content)
+        self._interpreter = interpreter
         (taken,) = self._interpreter.get_input_details()
         (given,) = self._interpreter.get_output_details()
         if taken["dtype"] != np.int8 or given["dtype"] != np.int8:
@@ -50,12 +52,15 @@ class Int8Model:
 class Bundle:
     def __init__(self, folder: Path) -> None:
         self.manifest = read_manifest(folder)
-        self.models = [_load(folder, voter, self.manifest) for voter in self.manifest.voters]
+        load = cache(load_interpreter)  # The eyes' files may be equal, and then need only one.
+        self.models = [_load(folder, voter, self.manifest, load) for voter in self.manifest.voters]
         digest = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()
         self.id = f"{self.manifest.name}@{digest[:8]}"
 
 
-def _load(folder: Path, voter: Voter, manifest: Manifest) -> Int8Model:
+def _load(
+    folder: Path, voter: Voter, manifest: Manifest, load: Callable[[bytes], Interpreter]
+) -> Int8Model:
     path = folder / voter.file
     if path.suffix == ".keras":
         raise ModelError(f"{folder} is a training run; make a bundle of it with `edge-fer convert`")
@@ -63,7 +68,7 @@ def _load(folder: Path, voter: Voter, manifest: Manifest) -> Int8Model:
         content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != voter.sha256:
             raise ValueError("its checksum is wrong")
-        model = Int8Model(voter, content)
+        model = Int8Model(voter, load(content))
         takes = (voter.input.size_px, voter.input.size_px, 1 + manifest.needs_neutral)
         gives = len(manifest.labels) + len(voter.extra_outputs)
         if (model.input_shape, model.outputs) != (takes, gives):

@@ -28,9 +28,11 @@ _PATCH_PX = (9, 9)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 # Past any of these the mesh must look again. Lengths are in eye distances.
-MAX_STRAIN = 0.075  # a point's departure from the face's common movement
+MAX_STRAIN = 0.07  # a point's departure from the face's common movement
 MAX_TRAVEL = 0.6
 MAX_CHANGE = 0.45  # mean change of the patches' pixels, over the face's contrast
+# A little past the first two, the mesh can wait one frame, so that no frame pays for both.
+_WORN_OUT = 2.5
 
 
 def _halved(grey: Image) -> Image:
@@ -55,6 +57,7 @@ class Flow:
         self._to_growth = spread.conj() / np.vdot(spread, spread)
         self._to_strain = np.eye(len(spread)) - 1 / len(spread) - np.outer(spread, self._to_growth)
         self.travel = 0j  # how far the face has come since the key frame, in picture pixels
+        self.wear = 0.0  # past 1, the next frame should have the mesh
 
     def follow(self, image: Image) -> Face | None:
         """The face in this frame, or None when it has changed too much to be sure."""
@@ -77,10 +80,11 @@ class Flow:
         moves = (self._to - self._from).ravel()
         right, left, mouth = (_PART_WEIGHTS @ moves / self._scale).tolist()
         self.travel = (right + left) / 2
-        if (
-            abs(self.travel) > MAX_TRAVEL * abs(shape.unit)
-            or abs(self._to_strain @ moves).max() > MAX_STRAIN * self._unit_px
-        ):
+        self.wear = max(
+            abs(self.travel) / (MAX_TRAVEL * abs(shape.unit)),
+            abs(self._to_strain @ moves).max() / (MAX_STRAIN * self._unit_px),
+        )
+        if self.wear > _WORN_OUT:
             return None
         moved = Shape(
             shape.right_eye + right,

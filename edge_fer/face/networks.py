@@ -9,7 +9,7 @@ import numpy as np
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import ModelError
 from edge_fer.face.square import Square
-from edge_fer.face.window import cut_window, to_rgb
+from edge_fer.face.window import cut_window, part_around, to_rgb
 from edge_fer.runtime import MODELS_DIR, load_interpreter
 
 # MediaPipe's own: both networks accept at a probability of one half, and the mesh looks at a
@@ -18,6 +18,8 @@ MESH_MARGIN = 1.5
 # Dim pictures are brightened, up to this factor: past it there is more noise than face.
 MAX_GAIN = 8.0
 _MIN_SQUARE_PX = 8
+# A copy reads memory in order, which saves a warp of a fresh frame more than it costs.
+_WORTH_COPYING_PX = 700
 # In a stream the mesh is aimed where a face was, and just over one half may be the seat behind it.
 # On the clips, a real face's logit never fell below 8.
 _STILL_THERE = 3.0
@@ -98,14 +100,16 @@ class Mesh:
 
     def fit(self, image: Image, square: Square, smooth: bool = False) -> MeshResult:
         size_px = self._network.size_px
+        upright_px = abs(square.edge.real) + abs(square.edge.imag)
         if smooth:
-            upright_px = abs(square.edge.real) + abs(square.edge.imag)
             window_px = round(size_px * upright_px / abs(square.edge))
-            picture = cut_window(image, square.centre, upright_px, window_px, smooth).cut(
-                square, size_px
-            )
-        else:  # One warp, and in colour: in grey the mesh is less sure of the lips.
-            picture = square.cut(image, size_px)
+            window = cut_window(image, square.centre, upright_px, window_px, smooth)
+            picture = window.cut(square, size_px)
+        else:  # In colour: in grey the mesh is less sure of the lips.
+            part, corner = part_around(image, square.centre, upright_px + 2)
+            if upright_px < _WORTH_COPYING_PX:
+                part = part.copy()
+            picture = Square(square.centre - corner, square.edge).cut(part, size_px)
         coordinates, presence = self._network.run(picture)
         shares = coordinates.reshape(-1, 3) / size_px
         points = square.place(shares[:, 0] + 1j * shares[:, 1])

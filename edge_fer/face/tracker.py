@@ -11,11 +11,11 @@ from edge_fer.face.seat import Seat
 from edge_fer.face.square import Square
 from edge_fer.face.window import to_grey
 
-MESH_AGE_S = 0.7
+MESH_AGE_S = 0.5
 # When the mesh finds a part this far (in eye distances) from where it was a frame ago, the face is
 # changing or the mesh is unsure, and it looks again sooner.
-SURPRISE = 0.03
-SURPRISED_AGE_S = 0.15
+SURPRISE = 0.02
+SURPRISED_AGE_S = 0.19
 # A lost face is first sought only where it was, so that a hand in front of the driver does not
 # hand the seat to a passenger.
 LOYAL_S = 2.0
@@ -44,7 +44,8 @@ class Tracker:
     def track(self, image: Image, time_s: float) -> Face | None:
         face = None
         if self._flow is not None:
-            face = self._flow.follow(image) if time_s < self._mesh_due_s else None
+            if time_s < self._mesh_due_s and self._flow.wear <= 1:
+                face = self._flow.follow(image)
             face = face or self._refit(image, self._flow.travel, time_s)
         if face is None:
             self._flow = None

@@ -27,23 +27,28 @@ class Window(NamedTuple):
         return inside.cut(self.grey, size_px, mirrored)
 
 
-def cut_window(
-    image: Image, centre: complex, side_px: float, size_px: int, smooth: bool = False
-) -> Window:
-    """The upright square around `centre`, as far as the image has it, at about `size_px` a side.
-
-    `smooth` averages every pixel, for stills. Without it the cost does not grow with the face.
-    """
+def part_around(image: Image, centre: complex, side_px: float) -> tuple[Image, complex]:
+    """A view of the upright square around `centre`, as far as the image has it, and its corner."""
     height, width = image.shape[:2]
     left = min(max(round(centre.real - side_px / 2), 0), width - 1)
     top = min(max(round(centre.imag - side_px / 2), 0), height - 1)
     right = max(round(centre.real + side_px / 2), left + 1)
     bottom = max(round(centre.imag + side_px / 2), top + 1)
-    part = image[top:bottom, left:right]
-    origin = complex(left, top)
+    return image[top:bottom, left:right], complex(left, top)
+
+
+def cut_window(
+    image: Image, centre: complex, side_px: float, size_px: int, smooth: bool = False
+) -> Window:
+    """That square in grey, at about `size_px` a side.
+
+    `smooth` averages every pixel, for stills. Without it, only the rows that are needed are read.
+    """
+    part, origin = part_around(image, centre, side_px)
     scale = size_px / side_px
     if scale >= 1 or min(part.shape[:2]) * scale < 1:
         return Window(to_grey(part).copy(), origin, 1.0)
-    part, method = (to_grey(part), cv2.INTER_AREA) if smooth else (part, cv2.INTER_LINEAR)
-    small = cv2.resize(part, None, fx=scale, fy=scale, interpolation=method)
-    return Window(to_grey(small), origin, scale)
+    step, method = (1, cv2.INTER_AREA) if smooth else (int(1 / scale), cv2.INTER_LINEAR)
+    small = cv2.resize(to_grey(part[::step]), None, fx=scale, fy=scale * step, interpolation=method)
+    # A row stands for the middle of the `step` rows that it replaces.
+    return Window(small, origin - 0.5j * (step - 1), scale)

@@ -17,6 +17,7 @@ from edge_fer.errors import ModelError
 from edge_fer.expression.bundle import Int8Model
 from edge_fer.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest, write_manifest
 from edge_fer.expression.vote import softmax
+from edge_fer.runtime import load_interpreter
 
 CROPS_FILE = "calibration.npz"
 MAX_LOST = 0.02
@@ -43,11 +44,14 @@ def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
     from edge_fer.quantize import tflite  # After the checks: TensorFlow takes seconds to load.
 
     voters, contents = [], {}
+    quantized: dict[str, bytes] = {}  # Voters that share a network share its int8 form too.
     for voter in manifest.voters:
         network = tflite.load_network(run / voter.file)
         inputs = np.stack([voter.input.normalised(crop) for crop in crops[voter.name]])
         calibrating = min(_CALIBRATION_CROPS, (len(inputs) + 1) // 2)
-        content = tflite.to_int8(network, inputs[:calibrating])
+        if voter.file not in quantized:
+            quantized[voter.file] = tflite.to_int8(network, inputs[:calibrating])
+        content = quantized[voter.file]
         checking = slice(min(calibrating, len(inputs) - 1), None)
         floats = network.predict(inputs[checking], verbose=0)
         measured = _measure(voter, content, crops[voter.name][checking], floats, manifest)
@@ -86,7 +90,7 @@ def _read_crops(run: Path, manifest: Manifest) -> dict[str, Image]:
 def _measure(
     voter: Voter, content: bytes, crops: Image, floats: Floats, manifest: Manifest
 ) -> Measured:
-    model = Int8Model(voter, content)
+    model = Int8Model(voter, load_interpreter(content))
     outputs, times_s = [], []
     for crop in crops:
         began_s = time.perf_counter()
