@@ -218,7 +218,7 @@ def test_the_size_search_is_the_papers_equations(pictures, tmp_path):
             ]  # 3
             expected.append(np.mean([1 / (total + 1) for total in sums]))  # eq. 4
         assert similarity.tolist() == pytest.approx(expected)
-        assert edge_px == 2 * (np.argmax(expected) + 1)
+        assert edge_px == 2 * (np.argmax(expected[23:]) + 24)
 
     (result,) = json_lines(pictures, "--out", tmp_path, **script("search_regions"))
     assert (result["pictures"], (tmp_path / "similarity.png").exists()) == (12, True)

@@ -60,10 +60,12 @@ def _curves(histories: Sequence[list[dict[str, float]]]) -> Figure:
     return figure
 
 
-def write_similarity(path: Path, similarity: dict[str, Floats]) -> None:
+def write_similarity(path: Path, similarity: dict[str, Floats], edges_px: tuple[int, ...]) -> None:
     figure = Figure((11, 3.5), layout="constrained")
-    for axes, (region, values) in zip(figure.subplots(1, 3), similarity.items(), strict=True):
+    for axes, (region, values), edge_px in zip(
+        figure.subplots(1, 3), similarity.items(), edges_px, strict=True
+    ):
         axes.plot(range(1, len(values) + 1), values)
-        axes.plot(values.argmax() + 1, values.max(), "ro")
+        axes.plot(edge_px // 2, values[edge_px // 2 - 1], "ro")
         axes.set(title=region, xlabel="half-size, pixels", ylabel="similarity")
     figure.savefig(path)

@@ -16,6 +16,8 @@ from edge_fer.face.aligned import SIDE_PX, AlignedFace, align
 REGIONS = get_args(Region)
 # The paper used ten subjects. More than this hardly moves the mean.
 MAX_SUBJECTS = 100
+# With few expressions to a subject, the hashes of squares of a pixel or two match by chance.
+_MIN_HALF_PX = 24
 # An eye's square may reach the far side of the nose's bridge.
 _FAR_SIDE_OF_NOSE = {"left_eye": 193, "right_eye": 417}
 
@@ -25,7 +27,12 @@ class Search(NamedTuple):
 
     @property
     def edges_px(self) -> tuple[int, ...]:
-        return tuple(2 * (int(self.similarity[region].argmax()) + 1) for region in REGIONS)
+        """The paper's maximum, among the sizes that can show an eye or a mouth at all."""
+        edges_px = []
+        for values in map(self.similarity.__getitem__, REGIONS):
+            skipped = min(_MIN_HALF_PX, len(values)) - 1
+            edges_px.append(2 * (skipped + int(values[skipped:].argmax()) + 1))
+        return tuple(edges_px)
 
 
 def bound_px(face: AlignedFace, region: str) -> int:

@@ -45,7 +45,7 @@ def search_regions(
     out = results_folder(out, "search")
     out.mkdir(parents=True, exist_ok=True)
     (out / "sizes.json").write_text(json.dumps(result))
-    write_similarity(out / "similarity.png", found.similarity)
+    write_similarity(out / "similarity.png", found.similarity, found.edges_px)
     if as_json:
         print_json(result)
         return

@@ -1,6 +1,7 @@
 """`make soak`. These print what they measured; use an idle machine."""
 
 import itertools
+import logging
 import multiprocessing
 import re
 import threading
@@ -59,6 +60,7 @@ def test_100_000_waiting_events_drain_quickly_in_flat_memory(broker, start_servi
 
 
 def _publish_for(url, folders):
+    logging.disable()
     address, publishers = Broker(MqttSettings(url=url)), []
     for folder in folders:
         fill(folder, 100, trip=Trip(folder.name, "models", replay=False))
