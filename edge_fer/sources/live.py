@@ -43,7 +43,7 @@ class _Reader(threading.Thread):
         self._deliver = deliver
         self._camera: Camera | None = None
         self._given_up = False
-        self.error: Exception | None = None
+        self.error: EdgeFerError | None = None
         self.frames = 0
         self.deadline_s = time.monotonic() + _OPENING_S
 
@@ -54,8 +54,10 @@ class _Reader(threading.Thread):
                 self._read(self._camera)
             finally:
                 self._camera.close()
-        except Exception as error:  # Drivers raise anything; the frame loop decides what it means.
-            self.error = error
+        except EdgeFerError as error:
+            self.error = type(error)(str(error))  # Its traceback would keep the last frame alive.
+        except Exception as error:  # Drivers raise anything.
+            self.error = CameraError(f"the camera failed ({error!r}); check its cable and power")
 
     def _read(self, camera: Camera) -> None:
         last, due_s = None, 0.0
@@ -143,8 +145,6 @@ class LiveSource:
         reader.give_up()
         self._reader = None
         self._hung = [thread for thread in (*self._hung, reader) if thread.is_alive()]
-        if not isinstance(error, EdgeFerError):
-            error = CameraError(f"the camera failed ({error!r}); check its cable and power")
         if not isinstance(error, CameraError) or not (self._patient or reader.frames):
             raise error
         if len(self._hung) > _MAX_HUNG:
