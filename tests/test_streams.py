@@ -50,7 +50,7 @@ def mesh_on_every_frame():
     ("name", "expected"),
     [
         ("smile.mp4", ["neutral", "happiness"]),
-        ("cry-to-smile.mp4", ["sadness", "neutral", "happiness"]),
+        ("cry-to-smile.mp4", ["sadness", "happiness"]),
         ("drive-calm.avi", ["neutral"]),
         ("no-face.mp4", []),
     ],
@@ -186,7 +186,7 @@ def test_cannot_see_has_its_reason_and_no_false_emotion(reason, spoil):
 
 
 def test_covered_regions_lose_their_vote(recognizer):
-    image = portrait("formal")
+    image = portrait("smiling")
     shape = recognizer.find(image).shape
 
     def covered(centre, half_size, colour):
@@ -198,7 +198,7 @@ def test_covered_regions_lose_their_vote(recognizer):
     covered(shape.left_eye, (0.45, 0.33), (20, 20, 20))
     reading = covered(shape.right_eye, (0.45, 0.33), (20, 20, 20))
     assert (reading.hidden, reading.eyes_closed) == (("left_eye", "right_eye"), 0)
-    image[:] = portrait("formal")
+    image[:] = portrait("smiling")
     assert covered(shape.mouth, (0.8, 0.5), (220, 190, 150)).hidden == ("mouth",)
 
 

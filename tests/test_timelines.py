@@ -76,7 +76,7 @@ def test_two_labels_that_share_the_vote_do_not_take_turns(fps):
     def split(share):
         return seen(scores=dict.fromkeys(LABELS, 0.0) | {"neutral": share, "happiness": 1 - share})
 
-    events = replay([(2, split(0.55)), (2, split(0.45))] * 5, fps)
+    events = replay([(2, split(0.65))] + [(2, split(0.55)), (2, split(0.45))] * 5, fps)
     assert values(events, "emotion") == ["neutral"]
 
 
@@ -197,11 +197,11 @@ def test_emotion_can_be_turned_off_alone(fps):
 
 
 def test_a_stern_face_becomes_neutral_and_a_held_expression_does_not(fps):
-    stern = seen(scores=dict.fromkeys(LABELS, 0.02) | {"anger": 0.6, "neutral": 0.3})
+    stern = seen(scores=dict.fromkeys(LABELS, 0.02) | {"anger": 0.65, "neutral": 0.25})
     assert values(replay([(70, stern)], fps), "emotion") == ["anger"]
     assert values(replay([(100, CALM), (70, stern)], fps), "emotion") == ["neutral", "anger"]
     events = replay([(200, stern), (70, seen("anger", 0.95))], fps)
-    assert values(events, "emotion") == ["anger", "neutral", "anger"]
+    assert values(events, "emotion") == ["anger", "unknown", "neutral", "anger"]
 
 
 @pytest.mark.parametrize("seed", range(15))

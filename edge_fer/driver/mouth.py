@@ -58,7 +58,7 @@ class Mouth:
 
     def may_become_yawn(self, time_s: float) -> bool:
         """While it is too soon to tell, or wide enough that it soon will be one."""
-        waiting_s = self._settings.yawn_s * (2 if self._is_wide else 1)
+        waiting_s = self._settings.yawn_s * (2 if self._is_wide else 0.75)
         return self.is_open and self.open_for_s(time_s) < waiting_s
 
     def interrupt(self) -> None:

@@ -15,7 +15,7 @@ Degrees = Annotated[float, Meta(gt=0, le=90)]
 class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seat: SeatSetting = "any"
     emotion: bool = True
-    min_confidence: Share = 0.5
+    min_confidence: Share = 0.6
     emotion_hold_s: Seconds = 0.4
     no_driver_s: Seconds = 0.5
     cannot_see_s: Seconds = 2.0
@@ -25,7 +25,7 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     drowsy_window_s: Seconds = 60.0
     drowsy_yawns: Annotated[int, Meta(gt=0)] = 3
     drowsy_yawns_window_s: Seconds = 300.0
-    yawn_s: Seconds = 1.5
+    yawn_s: Seconds = 2.0
     yawn_gap: Share = 0.5  # between the lips, in eye distances
     looking_away_s: Seconds = 3.0
     distracted_s: Seconds = 10.0

@@ -117,10 +117,10 @@ def _broker(settings: Settings) -> Iterator[Finding]:
         fix = "check mqtt.url, the network, and for TLS mqtt.ca_file and the clock"
         yield Finding("broker", "fail", f"cannot reach {broker} ({error}); {fix}")
         return
-    client.publish(topic, b"", qos=1)
-    until_s = time.monotonic() + _BROKER_S
+    until_s, message = time.monotonic() + _BROKER_S, None
     while len(answers) < 2 and time.monotonic() < until_s and client.loop(0.1) == 0:
-        pass
+        if message is None and client.is_connected():  # Sent sooner, it can hide a refusal.
+            message = client.publish(topic, b"", qos=1)
     client.disconnect()
     if answers and answers[0].is_failure:
         detail = f"refused the login ({answers[0]}); check mqtt.username and the password"

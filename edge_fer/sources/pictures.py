@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -62,14 +63,27 @@ def read_picture(path: Path) -> Image:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
     if not data:
         raise InputError(f"{path} is empty; copy it again")
-    _check_header(path, data)
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), _AS_SAVED)
+    header = _checked_header(path, data)
+    if header.format == "WEBP":
+        image = _decode_webp(header)
+    else:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), _AS_SAVED)
     if image is None:
         raise InputError(f"{path} is cut off or damaged; copy it again")
     return image if image.dtype == np.uint8 else _to_8_bits(image)
 
 
-def _check_header(path: Path, data: bytes) -> None:
+def _decode_webp(header: Any) -> Image | None:
+    """OpenCV 4 ignores a WebP's EXIF turn."""
+    from PIL.ImageOps import exif_transpose
+
+    try:
+        return cv2.cvtColor(np.asarray(exif_transpose(header).convert("RGB")), cv2.COLOR_RGB2BGR)
+    except OSError:
+        return None
+
+
+def _checked_header(path: Path, data: bytes) -> Any:
     """Pillow reads the size without decoding, which OpenCV cannot."""
     import PIL.Image  # Here, because a camera's service never needs its 4 MB.
 
@@ -85,6 +99,7 @@ def _check_header(path: Path, data: bytes) -> None:
         ) from error
     if header.width * header.height > MAX_PIXELS:
         raise _too_large(path)
+    return header
 
 
 def _to_8_bits(image: Image) -> Image:
