@@ -116,6 +116,7 @@ def secure(broker):
     ]
     for name in ("ca", "other-ca", "server", "client"):
         signed = ("-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
+        signed += ("-addext", "basicConstraints=CA:FALSE")
         usage = ("-addext", "keyUsage=keyCertSign") if name.endswith("ca") else signed
         files = ("-out", f"{name}.pem", "-keyout", f"{name}.key")
         command("-subj", f"/CN={name}", *files, *usage, start=make, cwd=folder)

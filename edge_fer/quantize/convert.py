@@ -24,6 +24,7 @@ MAX_LOST = 0.02
 _CALIBRATION_CROPS = 300
 # An answer that changes between two labels this close in probability was a toss-up already.
 _TOSS_UP = 0.1
+_MAX_EXTRA_ERROR = 2.0  # a third of the way from undecided to sure
 
 
 class Measured(NamedTuple):
@@ -32,7 +33,7 @@ class Measured(NamedTuple):
     latency_ms: float
     crops: int
     agreement: float  # share of crops with the same label in float and int8
-    lost: float  # share whose label or an extra output changed, and was no toss-up
+    lost: float  # share whose label changed and was no toss-up, or whose extra outputs strayed
 
 
 def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
@@ -101,14 +102,14 @@ def _measure(
     shares = softmax(floats[:, :count])
     # Written so that a NaN counts as lost.
     kept: Any = shares.max(axis=1) - shares[np.arange(len(chosen)), chosen] <= _TOSS_UP
-    flipped = (floats[:, count:] * int8s[:, count:] < 0) & (abs(floats[:, count:]) > 0.5)
+    strayed = abs(floats[:, count:] - int8s[:, count:]) > _MAX_EXTRA_ERROR
     return Measured(
         voter.name,
         len(content),
         statistics.median(times_s) * 1000,
         len(crops),
         agreement=float(np.mean(chosen == shares.argmax(axis=1))),
-        lost=float(np.mean(~kept | flipped.any(axis=1))),
+        lost=float(np.mean(~kept | strayed.any(axis=1))),
     )
 
 
