@@ -1,9 +1,12 @@
 """The TFLite interpreter, and the folder of the models that ship with the package."""
 
+import warnings
 from pathlib import Path
 
 import cv2
 
+# JetPack 6 has only Python 3.10, so its users could do nothing about this.
+warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10", FutureWarning)
 try:
     from ai_edge_litert.interpreter import Interpreter
 except ModuleNotFoundError:  # 32-bit Arm has LiteRT only under its former name.
