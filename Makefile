@@ -16,6 +16,7 @@ lint: .venv/.all
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 test-mediapipe: .venv-mediapipe/.ready
 	.venv-mediapipe/bin/python -m pytest -q -m mediapipe

@@ -14,7 +14,7 @@ from edge_fer.cli import options
 from edge_fer.cli.shell import print_json, run_command
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.metrics import MISSED, Answer, summarise
-from edge_fer.expression.recognizer import Reading, Recognizer
+from edge_fer.perception.recognizer import Reading, Recognizer
 from edge_fer.sources.pictures import read_picture
 
 

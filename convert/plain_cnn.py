@@ -5,7 +5,7 @@ import lzma
 import numpy as np
 
 from edge_fer.bench.contenders import PLAIN_CNN
-from edge_fer.expression.labels import LABELS
+from edge_fer.perception.expression.labels import LABELS
 from edge_fer.quantize.tflite import to_int8
 from training.methods.active_regions import build_network
 

@@ -13,13 +13,13 @@ from edge_fer.cli.shell import run_command
 from edge_fer.evaluation.datasets import load_examples
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.faces import find_faces
-from edge_fer.expression.bundle import SHIPPED_BUNDLE
-from edge_fer.expression.labels import LABELS, NEUTRAL
-from edge_fer.expression.manifest import FILE_NAME, Calibration
-from edge_fer.face.face import Face
-from edge_fer.face.networks import Mesh, mesh_square
-from edge_fer.face.shape import measure
-from edge_fer.face.square import Square
+from edge_fer.perception.expression.bundle import SHIPPED_BUNDLE
+from edge_fer.perception.expression.labels import LABELS, NEUTRAL
+from edge_fer.perception.expression.manifest import FILE_NAME, Calibration
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.face.networks import Mesh, mesh_square
+from edge_fer.perception.face.shape import measure
+from edge_fer.perception.face.square import Square
 from edge_fer.quantize.convert import convert
 from training.batches import Sample
 from training.choices import SHIPPED_WEIGHTS

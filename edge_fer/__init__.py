@@ -8,7 +8,7 @@ from edge_fer.errors import EdgeFerError
 if TYPE_CHECKING:
     from edge_fer.driver.monitor import Monitor
     from edge_fer.driver.settings import DriverSettings
-    from edge_fer.expression.recognizer import Reading, Recognizer
+    from edge_fer.perception.recognizer import Reading, Recognizer
 
 __version__ = "0.1.0"
 __all__ = ["DriverSettings", "EdgeFerError", "Monitor", "Reading", "Recognizer"]
@@ -17,8 +17,8 @@ __all__ = ["DriverSettings", "EdgeFerError", "Monitor", "Reading", "Recognizer"]
 _HOMES = {
     "DriverSettings": "driver.settings",
     "Monitor": "driver.monitor",
-    "Reading": "expression.recognizer",
-    "Recognizer": "expression.recognizer",
+    "Reading": "perception.recognizer",
+    "Recognizer": "perception.recognizer",
 }
 
 

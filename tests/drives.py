@@ -4,9 +4,9 @@ import random
 import time
 from contextlib import closing
 
-from edge_fer.delivery.outbox import Outbox
 from edge_fer.events.kinds import AlertEvent, EmotionEvent, StatusEvent
 from edge_fer.service.trip import Trip
+from edge_fer.store.outbox import Outbox
 
 
 def store_trip(folder, events, device="van-12"):

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from edge_fer.arrays import Floats, Image
-from edge_fer.face.face import Face
-from edge_fer.face.shape import Shape
-from edge_fer.face.window import Window
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.face.shape import Shape
+from edge_fer.perception.face.window import Window
 
 _SIDE_PX = 96
 _UNIT_PX = 30.0

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from edge_fer.expression.manifest import TENTHS
+from edge_fer.perception.expression.manifest import TENTHS
 from training.methods.base import Method
 
 

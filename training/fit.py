@@ -14,8 +14,8 @@ from edge_fer.arrays import Floats
 from edge_fer.errors import ModelError
 from edge_fer.evaluation.evaluate import Judge
 from edge_fer.evaluation.metrics import Answer, calibration_error
-from edge_fer.expression.manifest import Calibration, Manifest
-from edge_fer.expression.vote import softmax
+from edge_fer.perception.expression.manifest import Calibration, Manifest
+from edge_fer.perception.expression.vote import softmax
 from training.batches import Batches, Sample, network_inputs
 from training.ensemble import Ensemble
 from training.methods.base import Method

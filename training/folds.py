@@ -12,7 +12,7 @@ from edge_fer.cli.data import print_problems
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.metrics import Answer, summarise
-from edge_fer.expression.labels import in_usual_order
+from edge_fer.perception.expression.labels import in_usual_order
 from training.choices import Choices
 from training.fit import Trainer
 from training.plots import write_results

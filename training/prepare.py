@@ -9,7 +9,7 @@ from edge_fer.errors import InputError
 from edge_fer.evaluation.evaluate import paired_with_neutral
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.faces import find_faces
-from edge_fer.expression.inputs import with_neutral
+from edge_fer.perception.expression.inputs import with_neutral
 from training.batches import Sample
 from training.methods.base import Method
 

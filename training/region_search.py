@@ -10,8 +10,8 @@ from edge_fer.arrays import Floats, Image
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.faces import find_faces
-from edge_fer.expression.inputs import Region
-from edge_fer.face.aligned import SIDE_PX, AlignedFace, align
+from edge_fer.perception.expression.inputs import Region
+from edge_fer.perception.face.aligned import SIDE_PX, AlignedFace, align
 
 REGIONS = get_args(Region)
 # The paper used ten subjects. More than this hardly moves the mean.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_fer.errors import ModelError
-from edge_fer.expression.manifest import FILE_NAME, Manifest, write_manifest
+from edge_fer.perception.expression.manifest import FILE_NAME, Manifest, write_manifest
 from edge_fer.quantize.convert import CROPS_FILE
 from training.batches import Sample
 from training.fit import Trainer

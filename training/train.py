@@ -24,7 +24,7 @@ def train(out: Path, **flags: Any) -> None:
     chosen = choices.Choices(**flags)
 
     from edge_fer.evaluation.metrics import describe, summarise
-    from edge_fer.expression.labels import in_usual_order
+    from edge_fer.perception.expression.labels import in_usual_order
     from training.fit import Trainer
     from training.plots import write_results
     from training.prepare import hold_out, prepare

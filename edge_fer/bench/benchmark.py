@@ -17,7 +17,7 @@ from edge_fer import __version__
 from edge_fer.bench.contenders import compare
 from edge_fer.bench.service import PlayedCamera, time_live, time_start
 from edge_fer.bench.stages import centre_error, time_stages
-from edge_fer.delivery.broker import MqttSettings
+from edge_fer.outputs.broker import MqttSettings
 from edge_fer.service.daemon import monitor_for
 from edge_fer.service.settings import Settings
 from edge_fer.sources import portraits

@@ -11,11 +11,11 @@ import numpy as np
 from edge_fer.arrays import Image
 from edge_fer.bench.timer import Timing
 from edge_fer.driver.monitor import Monitor
-from edge_fer.expression.bundle import SHIPPED_BUNDLE, Int8Model
-from edge_fer.expression.manifest import read_manifest
-from edge_fer.face.package import PackageLandmarks, open_face_mesh
-from edge_fer.face.seat import Seat
-from edge_fer.face.window import to_rgb
+from edge_fer.perception.expression.bundle import SHIPPED_BUNDLE, Int8Model
+from edge_fer.perception.expression.manifest import read_manifest
+from edge_fer.perception.face.package import PackageLandmarks, open_face_mesh
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.window import to_rgb
 from edge_fer.runtime import MODELS_DIR, load_interpreter
 from edge_fer.sources.frame import Frame
 

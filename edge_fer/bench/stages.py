@@ -8,8 +8,8 @@ from typing import Any
 
 from edge_fer.bench.timer import spread_ms
 from edge_fer.driver.monitor import Monitor
-from edge_fer.face.seat import Seat
-from edge_fer.face.tracker import Tracker
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
 from edge_fer.sources.frame import Frame
 
 

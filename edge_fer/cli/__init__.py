@@ -3,7 +3,7 @@
 import click
 
 from edge_fer import __version__
-from edge_fer.cli import bundles, data, doctor, history, pictures, streams, timing
+from edge_fer.cli import bundles, data, doctor, history, pictures, streams, timing, videos
 from edge_fer.cli.shell import run_command
 
 
@@ -22,10 +22,10 @@ for command in (
     history.events,
     history.report,
     pictures.predict,
-    streams.annotate,
     streams.demo,
     streams.run,
     timing.bench,
+    videos.annotate,
 ):
     commands.add_command(command)
 

@@ -79,7 +79,7 @@ def _one_word(context: click.Context, option: click.Parameter, text: str) -> str
 @options.together(options.source, options.config)
 def record(label: str, subject: str, out: Path, seconds: float, **flags: Any) -> None:
     """Save a labelled clip from the camera, to train on. Nothing else ever saves a face."""
-    from edge_fer.expression.labels import usual_label
+    from edge_fer.perception.expression.labels import usual_label
     from edge_fer.sources.choose import frames_from
     from edge_fer.sources.writer import write_video
 

@@ -40,8 +40,8 @@ def events(
     **flags: Any,
 ) -> None:
     """List the stored events, oldest first."""
-    from edge_fer.delivery.store import read_records
     from edge_fer.events.record import decoded, readable_line
+    from edge_fer.store.database import read_records
     from edge_fer.views.spreadsheet import write_csv
 
     if as_json and as_csv:
@@ -63,8 +63,8 @@ def events(
 @click.option("--out", required=True, type=options.PATH, help="The page to write: trip.html")
 def report(since: datetime | None, until: datetime | None, out: Path, **flags: Any) -> None:
     """Write one self-contained page about the stored trips."""
-    from edge_fer.delivery.store import read_records
     from edge_fer.events.record import decoded
+    from edge_fer.store.database import read_records
     from edge_fer.views.report import write_report
 
     if out.suffix.lower() not in (".html", ".htm"):

@@ -48,6 +48,8 @@ vote = click.option(
 )
 landmarks = click.option("--landmarks", metavar="KIND", help="litert, or the mediapipe package.")
 seat = click.option("--seat", metavar="SIDE", help="Where the driver is: left, right or any.")
+reading = together(models, vote, landmarks, seat)
+fps = click.option("--fps", type=float, help="A camera's cap, or a folder's rate.  [default: 15]")
 cropped = click.option(
     "--cropped", is_flag=True, help="Score each picture as a face, even with no landmarks found."
 )

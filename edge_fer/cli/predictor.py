@@ -9,7 +9,7 @@ import cv2
 
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
-from edge_fer.expression.recognizer import CLOSED_ABOVE, Recognizer
+from edge_fer.perception.recognizer import CLOSED_ABOVE, Recognizer
 from edge_fer.service.settings import Settings
 from edge_fer.sources.pictures import pictures_under, read_picture
 from edge_fer.views.overlay import draw_overlay

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -20,6 +21,15 @@ def print_json(value: Any) -> None:
     import json  # Unlike msgspec, it can write a file name that is not UTF-8.
 
     print(json.dumps(value), flush=True)
+
+
+def with_progress(recording: Any, hide: bool = False) -> Iterator[Any]:
+    """The recording's frames, with a progress bar if standard error is a terminal."""
+    if hide or not sys.stderr.isatty():
+        return iter(recording)
+    from tqdm import tqdm
+
+    return iter(tqdm(recording, total=recording.frame_count or None, unit="frame", delay=1))
 
 
 def _silence_native_libraries() -> None:

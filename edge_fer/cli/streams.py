@@ -1,24 +1,16 @@
-"""`run`, `demo` and `annotate`."""
+"""`run` and `demo`."""
 
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from edge_fer.cli import options
-from edge_fer.cli.shell import print_json
-from edge_fer.errors import InputError
-
-if TYPE_CHECKING:
-    from edge_fer.sources.frame import Frame
-
-_READING = options.together(options.models, options.vote, options.landmarks, options.seat)
-_FPS = click.option("--fps", type=float, help="A camera's cap, or a folder's rate.  [default: 15]")
+from edge_fer.cli.shell import print_json, with_progress
 
 
 def _show(record: dict[str, Any], as_json: bool) -> None:
@@ -31,7 +23,9 @@ def _show(record: dict[str, Any], as_json: bool) -> None:
 
 
 @click.command()
-@options.together(options.source, options.state_dir, options.mqtt, options.config, _FPS, _READING)
+@options.together(
+    options.source, options.state_dir, options.mqtt, options.config, options.fps, options.reading
+)
 @click.option("--device", help="This vehicle's name in events and topics.")
 @click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
 @click.option("--preview/--no-preview", default=None, help="Serve a live page that shows the face.")
@@ -63,7 +57,7 @@ def run(as_json: bool, **flags: Any) -> None:
         for signal_number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signal_number, lambda *_: daemon.stop())
         if open_camera is None:
-            daemon.replay(_with_progress(recording, hide=sys.stdout.isatty()))
+            daemon.replay(with_progress(recording, hide=sys.stdout.isatty()))
         else:
             # At a terminal, a camera that will not open is a mistake. In a vehicle it is news.
             unattended = host.under_systemd() or settings.mqtt.url is not None
@@ -84,14 +78,6 @@ def _preview(settings: Any, unattended: bool) -> Any:
         return None
 
 
-def _with_progress(recording: Any, hide: bool = False) -> Iterator["Frame"]:
-    if hide or not sys.stderr.isatty():
-        return iter(recording)
-    from tqdm import tqdm
-
-    return iter(tqdm(recording, total=recording.frame_count or None, unit="frame", delay=1))
-
-
 @click.command()
 @options.together(options.models, options.as_json)
 def demo(as_json: bool, **flags: Any) -> None:
@@ -102,30 +88,3 @@ def demo(as_json: bool, **flags: Any) -> None:
     with tempfile.TemporaryDirectory() as state_dir:
         settings = options.settings_from(state_dir=Path(state_dir), **flags)
         Daemon(settings, True, lambda record: _show(record, as_json)).replay(demo_stream())
-
-
-@click.command()
-@click.argument("video", type=options.PATH)
-@click.option("--out", required=True, type=options.PATH, help="The video to write: .webm")
-@options.together(options.config, _FPS, _READING)
-def annotate(video: Path, out: Path, **flags: Any) -> None:
-    """Write a copy of a video with the overlay on every frame."""
-    from edge_fer.service.daemon import monitor_for
-    from edge_fer.sources.files import open_recording
-    from edge_fer.sources.frame import Frame
-    from edge_fer.sources.writer import write_video
-    from edge_fer.views.overlay import draw_monitor
-
-    settings = options.settings_from(**flags)
-    if out.exists() and video.exists() and out.samefile(video):
-        raise InputError(f"{out} is the video itself; give another name as --out")
-    monitor = monitor_for(settings)
-
-    def annotated(frame: Frame) -> Frame:
-        image = settings.camera.upright(frame.image)
-        monitor.step(image, frame.time_s)
-        return Frame(frame.time_s, draw_monitor(image, monitor, monitor.snapshot()))
-
-    with closing(open_recording(video, settings.camera.fps)) as recording:
-        count = write_video(out, map(annotated, _with_progress(recording)), recording.fps)
-    print(f"Wrote {count} frames to {out}")

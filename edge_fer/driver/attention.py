@@ -4,7 +4,7 @@ from edge_fer.driver.alerts import Alerts
 from edge_fer.driver.resting_pose import RestingPose
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.driver.timeline import ROUNDING_S, RecentSpans, Settled
-from edge_fer.expression.recognizer import Reading
+from edge_fer.perception.recognizer import Reading
 
 # A head that sweeps past the road has not looked at it.
 _LOOK_BACK_S = 0.3

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from edge_fer.arrays import Floats
-from edge_fer.expression.labels import NEUTRAL
+from edge_fer.perception.expression.labels import NEUTRAL
 
 # Nothing is corrected until the driver has been watched for longer than an expression lasts.
 _FROM_S = 90

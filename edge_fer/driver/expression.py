@@ -9,8 +9,8 @@ from edge_fer.driver.baseline import Baseline
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.driver.timeline import Settled
 from edge_fer.events.kinds import EmotionEvent
-from edge_fer.expression.labels import NEUTRAL, UNKNOWN
-from edge_fer.expression.recognizer import Reading
+from edge_fer.perception.expression.labels import NEUTRAL, UNKNOWN
+from edge_fer.perception.recognizer import Reading
 
 _SMOOTHING_S = 0.25
 # A label stays until its score falls to this share of what it took to get in.

@@ -6,7 +6,7 @@ from edge_fer.driver.alerts import Alerts
 from edge_fer.driver.mouth import Mouth, is_laughing
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.driver.timeline import ROUNDING_S, RecentSpans, Settled
-from edge_fer.expression.recognizer import Reading
+from edge_fer.perception.recognizer import Reading
 
 # Closures shorter than this are blinks, which the drowsy share leaves out.
 _BLINK_S = 0.5

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_fer.arrays import Floats, Image
-from edge_fer.driver.neutral_face import NeutralFace
 from edge_fer.driver.settings import DriverSettings
-from edge_fer.driver.sight import Sight, sight_of_face, sight_without_face
 from edge_fer.driver.state import DriverState
 from edge_fer.errors import InputError
 from edge_fer.events.kinds import Event
-from edge_fer.expression.manifest import VoteRule
-from edge_fer.expression.recognizer import LandmarksSetting, Reading, Recognizer, checked
-from edge_fer.face.face import Face
+from edge_fer.perception.expression.manifest import VoteRule
+from edge_fer.perception.expression.neutral_face import NeutralFace
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.recognizer import LandmarksSetting, Reading, Recognizer, checked
+from edge_fer.perception.visibility import Visibility, sight_of_face, sight_without_face
 
 
 class Snapshot(NamedTuple):
@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
 
     face: Face | None
     reading: Reading | None
-    sight: Sight | None
+    sight: Visibility | None
     emotion: str | None  # the settled one
     alerts: tuple[str, ...]
 
@@ -75,11 +75,11 @@ class Monitor:
         """Ends the open alerts and says so, once, until frames come again."""
         began_s = self._last_s if self._last_s > -math.inf else time_s
         self._face = self._reading = None
-        return self.state.interrupt(time_s, began_s, Sight("camera_lost"))
+        return self.state.interrupt(time_s, began_s, Visibility("camera_lost"))
 
     def stop(self, time_s: float) -> list[Event]:
         """Ends the open alerts and the stream."""
-        return self.state.interrupt(time_s, time_s, Sight("stopped"))
+        return self.state.interrupt(time_s, time_s, Visibility("stopped"))
 
     def _outputs(self, face: Face, time_s: float) -> list[Floats]:
         crops = self.recognizer.crops(face)

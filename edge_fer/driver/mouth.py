@@ -5,7 +5,7 @@ import math
 from edge_fer.driver.alerts import Alerts
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.driver.timeline import ROUNDING_S, RecentSpans, Settled
-from edge_fer.expression.recognizer import Reading
+from edge_fer.perception.recognizer import Reading
 
 # The mouth counts as open from this share of a yawn's gap. Talking keeps closing it.
 _OPEN_SHARE = 0.45

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from edge_fer.errors import SettingsError
-from edge_fer.face.seat import SeatSetting, seat_from
+from edge_fer.perception.face.seat import SeatSetting, seat_from
 
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Share = Annotated[float, Meta(gt=0, le=1)]

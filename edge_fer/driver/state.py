@@ -8,10 +8,10 @@ from edge_fer.driver.expression import Expression
 from edge_fer.driver.eyes import Eyes
 from edge_fer.driver.mouth import Mouth
 from edge_fer.driver.settings import DriverSettings
-from edge_fer.driver.sight import HEAD_TURNED, NO_DRIVER, WATCHING, Sight
 from edge_fer.driver.timeline import Settled
 from edge_fer.events.kinds import Alert, Event, StatusEvent
-from edge_fer.expression.recognizer import Reading
+from edge_fer.perception.recognizer import Reading
+from edge_fer.perception.visibility import HEAD_TURNED, NO_DRIVER, WATCHING, Visibility
 
 _WATCHING_S = 0.2
 # A face that was lost while turning away is taken to be still there for this long.
@@ -37,7 +37,7 @@ class DriverState:
         self._settings = settings
         self._labels = labels
         self._alerts = Alerts()
-        self._sight: Settled[Sight | None] = Settled(None)
+        self._sight: Settled[Visibility | None] = Settled(None)
         self._said_ready = False
         self._track = 0
         self._place = 0j
@@ -45,7 +45,7 @@ class DriverState:
         self.person = Person(settings, labels, self._alerts)
 
     @property
-    def sight(self) -> Sight | None:
+    def sight(self) -> Visibility | None:
         return self._sight.value
 
     @property
@@ -55,7 +55,7 @@ class DriverState:
     def update(
         self,
         time_s: float,
-        sight: Sight,
+        sight: Visibility,
         reading: Reading | None,
         track: int = 0,
         scores_ready: bool = True,
@@ -82,7 +82,7 @@ class DriverState:
             events += self._expression(time_s, reading)
         return events
 
-    def interrupt(self, time_s: float, began_s: float, sight: Sight) -> list[Event]:
+    def interrupt(self, time_s: float, began_s: float, sight: Visibility) -> list[Event]:
         """Frames have stopped coming, since `began_s`."""
         if sight == self.sight:
             return []
@@ -100,12 +100,12 @@ class DriverState:
             self.person.expression.forget_recent()
         self._place, self._seen_s = shape.centre, time_s
 
-    def _hold_s(self, sight: Sight) -> float:
+    def _hold_s(self, sight: Visibility) -> float:
         if sight == WATCHING:
             return _WATCHING_S
         return self._settings.no_driver_s if sight == NO_DRIVER else self._settings.cannot_see_s
 
-    def _changed(self, time_s: float, began_s: float, sight: Sight) -> list[Event]:
+    def _changed(self, time_s: float, began_s: float, sight: Visibility) -> list[Event]:
         if sight != WATCHING:
             person = self.person
             still_known = _ABOUT_THE_HEAD if sight == HEAD_TURNED else ()
@@ -116,7 +116,7 @@ class DriverState:
                 person.attention.interrupt()
         return [*self._alerts.take_events(), self._status(time_s, began_s, sight)]
 
-    def _status(self, time_s: float, began_s: float, sight: Sight) -> StatusEvent:
+    def _status(self, time_s: float, began_s: float, sight: Visibility) -> StatusEvent:
         self._said_ready = self.person.attention.resting.ready
         return StatusEvent(time_s, began_s, *sight, self._said_ready)
 

@@ -10,7 +10,7 @@ from edge_fer.errors import InputError
 from edge_fer.evaluation import ferplus
 from edge_fer.evaluation.example import Example, Split, span_examples, subject_of
 from edge_fer.evaluation.table import load_table
-from edge_fer.expression.labels import NEUTRAL, usual_label
+from edge_fer.perception.expression.labels import NEUTRAL, usual_label
 from edge_fer.sources.files import VIDEO_SUFFIXES, VideoFile
 from edge_fer.sources.pictures import files_under, is_picture
 

@@ -12,11 +12,11 @@ from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.faces import find_faces
 from edge_fer.evaluation.metrics import MISSED, Answer, summarise
-from edge_fer.expression.labels import NEUTRAL
-from edge_fer.expression.manifest import Manifest, VoteRule
-from edge_fer.expression.recognizer import Recognizer
-from edge_fer.expression.vote import Vote
-from edge_fer.face.face import Face
+from edge_fer.perception.expression.labels import NEUTRAL
+from edge_fer.perception.expression.manifest import Manifest, VoteRule
+from edge_fer.perception.expression.vote import Vote
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.recognizer import Recognizer
 
 
 class Judge:

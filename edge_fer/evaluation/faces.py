@@ -14,11 +14,11 @@ from tqdm import tqdm
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
-from edge_fer.face.cropped import assume_face
-from edge_fer.face.face import Face, face_at
-from edge_fer.face.seat import Seat
-from edge_fer.face.tracker import Tracker
 from edge_fer.parallel import map_in_order
+from edge_fer.perception.face.cropped import assume_face
+from edge_fer.perception.face.face import Face, face_at
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
 from edge_fer.sources.files import VideoFile
 from edge_fer.sources.pictures import read_picture
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example, Split
-from edge_fer.expression.labels import LABELS
+from edge_fer.perception.expression.labels import LABELS
 
 VOTES_FILE = "fer2013new.csv"
 PICTURE_FILES = ("fer2013.csv", "fer2013.csv.bz2")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge_fer.expression.labels import in_usual_order
+from edge_fer.perception.expression.labels import in_usual_order
 
 NO_FACE = "no face"
 _CALIBRATION_BINS = 15

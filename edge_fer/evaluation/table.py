@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example, span_examples, subject_of
-from edge_fer.expression.labels import usual_label
+from edge_fer.perception.expression.labels import usual_label
 
 _MAX_BYTES = 200_000_000
 _MAX_SPAN_S = 24 * 3600

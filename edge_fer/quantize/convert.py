@@ -14,9 +14,15 @@ from msgspec.structs import replace
 
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import ModelError
-from edge_fer.expression.bundle import Int8Model
-from edge_fer.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest, write_manifest
-from edge_fer.expression.vote import softmax
+from edge_fer.perception.expression.bundle import Int8Model
+from edge_fer.perception.expression.manifest import (
+    FILE_NAME,
+    Manifest,
+    Voter,
+    read_manifest,
+    write_manifest,
+)
+from edge_fer.perception.expression.vote import softmax
 from edge_fer.runtime import load_interpreter
 
 CROPS_FILE = "calibration.npz"

@@ -12,9 +12,9 @@ from pathlib import Path
 import msgspec
 
 from edge_fer.errors import ModelError
-from edge_fer.expression.bundle import Bundle
-from edge_fer.expression.manifest import FILE_NAME
-from edge_fer.expression.recognizer import Recognizer
+from edge_fer.perception.expression.bundle import Bundle
+from edge_fer.perception.expression.manifest import FILE_NAME
+from edge_fer.perception.recognizer import Recognizer
 from edge_fer.sources.portraits import portrait
 
 

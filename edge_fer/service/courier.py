@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_fer import __version__
-from edge_fer.delivery.broker import Broker
-from edge_fer.delivery.outbox import Outbox
-from edge_fer.delivery.publisher import Publisher
 from edge_fer.events.kinds import Event
 from edge_fer.events.record import SCHEMA, Record
+from edge_fer.outputs.broker import Broker
+from edge_fer.outputs.publisher import Publisher
 from edge_fer.service import host
 from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip, wall_time
+from edge_fer.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 

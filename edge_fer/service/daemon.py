@@ -4,10 +4,9 @@ import time
 from collections.abc import Callable, Iterable
 
 from edge_fer.arrays import Image
-from edge_fer.delivery.broker import Broker
-from edge_fer.delivery.store import StoreError
 from edge_fer.driver.monitor import Monitor
 from edge_fer.events.record import Record
+from edge_fer.outputs.broker import Broker
 from edge_fer.service import host
 from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.courier import Courier
@@ -15,6 +14,7 @@ from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
 from edge_fer.sources.frame import Frame
 from edge_fer.sources.live import LiveSource
+from edge_fer.store.database import StoreError
 
 REPLAY_DRAIN_S = 10.0
 _WATCHDOG_S = 0.5

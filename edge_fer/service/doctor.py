@@ -7,19 +7,19 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from edge_fer.delivery import store
-from edge_fer.delivery.broker import Broker
-from edge_fer.delivery.outbox import is_in_use
 from edge_fer.driver.aiming import FIXES, aiming_advice
-from edge_fer.driver.sight import Sight
 from edge_fer.errors import EdgeFerError
-from edge_fer.face.seat import Seat, seat_from
-from edge_fer.face.tracker import Tracker
+from edge_fer.outputs.broker import Broker
+from edge_fer.perception.face.seat import Seat, seat_from
+from edge_fer.perception.face.tracker import Tracker
+from edge_fer.perception.visibility import Visibility
 from edge_fer.service import host
 from edge_fer.service.bundles import check_bundle, installed_bundle
 from edge_fer.service.courier import CHECKPOINT_S
 from edge_fer.service.settings import Settings
 from edge_fer.sources.choose import frames_from
+from edge_fer.store import database
+from edge_fer.store.outbox import is_in_use
 
 _LOOK_S = 2.0
 _BROKER_S = 5.0
@@ -63,10 +63,10 @@ def _models(settings: Settings) -> Iterator[Finding]:
 
 def _store(settings: Settings) -> Iterator[Finding]:
     folder = settings.state_dir.absolute()
-    with store.reading(folder) as db:
+    with database.reading(folder) as db:
         count = 0
         if db is not None:
-            store.check_whole(db)
+            database.check_whole(db)
             (count,) = db.execute("SELECT count(*) FROM events").fetchone()
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     free_mb = shutil.disk_usage(existing).free // 10**6
@@ -135,15 +135,15 @@ def _broker(settings: Settings) -> Iterator[Finding]:
 
 
 def _service(settings: Settings) -> Iterator[Finding]:
-    with store.reading(settings.state_dir) as db:
-        health = db and store.note(db, "health")
+    with database.reading(settings.state_dir) as db:
+        health = db and database.note(db, "health")
     if not health or not 0 <= time.monotonic() + 1 - health["monotonic_s"] < 2 * CHECKPOINT_S:
         fix = "try again in a moment, then see `journalctl -u edge-fer` and the disk"
         yield Finding("service", "fail", f"it runs, but has stored no recent health; {fix}")
         return
     detail = "running {version} with {models}; {events_dropped} events dropped".format(**health)
     yield Finding("service", "warn" if health["events_dropped"] else "ok", detail)
-    sight = Sight(health["status"], health["reason"])
+    sight = Visibility(health["status"], health["reason"])
     if health["status"] is None:
         yield Finding("camera", "fail", "the service has no picture yet; try again in a moment")
     elif sight.status == "camera_lost":

@@ -10,11 +10,11 @@ import msgspec
 import platformdirs
 from msgspec import Meta, Struct, inspect
 
-from edge_fer.delivery.broker import MqttSettings
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.errors import SettingsError
-from edge_fer.expression.manifest import VoteRule
-from edge_fer.expression.recognizer import LandmarksSetting
+from edge_fer.outputs.broker import MqttSettings
+from edge_fer.perception.expression.manifest import VoteRule
+from edge_fer.perception.recognizer import LandmarksSetting
 from edge_fer.sources.camera import CameraSettings
 
 _MAX_FILE_BYTES = 1_000_000

@@ -23,6 +23,8 @@ def wall_time(monotonic_s: float) -> str:
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return list(value)
     return round(value, _DECIMALS) if isinstance(value, float) else value
 
 

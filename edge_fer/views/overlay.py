@@ -7,12 +7,17 @@ import numpy as np
 
 from edge_fer.arrays import Image
 from edge_fer.driver.monitor import Monitor, Snapshot
-from edge_fer.expression.inputs import ActiveRegionInput, GeometryInput, Recipe, RegionInput
-from edge_fer.expression.recognizer import Reading, Recognizer
-from edge_fer.face.aligned import EYE_GAP_PX
-from edge_fer.face.face import Face
-from edge_fer.face.seat import Seat
-from edge_fer.face.square import Square
+from edge_fer.perception.expression.inputs import (
+    ActiveRegionInput,
+    GeometryInput,
+    Recipe,
+    RegionInput,
+)
+from edge_fer.perception.face.aligned import EYE_GAP_PX
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.square import Square
+from edge_fer.perception.recognizer import Reading, Recognizer
 
 # Pictures are drawn at a size that suits the text, with the figures in a panel beside them.
 _HEIGHT_PX = (480, 720)

@@ -15,8 +15,8 @@ from edge_fer.driver.aiming import aiming_advice
 from edge_fer.driver.monitor import Monitor, Snapshot
 from edge_fer.errors import EdgeFerError
 from edge_fer.events.record import Record, describe
-from edge_fer.face.seat import Seat
-from edge_fer.face.tracker import Tracker
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
 from edge_fer.service.settings import PreviewSettings
 from edge_fer.sources.frame import Frame
 from edge_fer.views.access import Access

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from edge_fer.delivery.broker import Broker, MqttSettings
-from edge_fer.delivery.outbox import Outbox
-from edge_fer.delivery.publisher import Publisher
+from edge_fer.outputs.broker import Broker, MqttSettings
+from edge_fer.outputs.publisher import Publisher
 from edge_fer.service.daemon import Daemon
 from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
 from edge_fer.sources import live
 from edge_fer.sources.camera import CameraError
 from edge_fer.sources.portraits import demo_stream
+from edge_fer.store.outbox import Outbox
+from tests.outputs.test_mqtt import survive_kills
+from tests.store.test_store import fill
 from tests.support import wait_for
-from tests.test_mqtt import survive_kills
-from tests.test_store import fill
 
 pytestmark = pytest.mark.slow
 

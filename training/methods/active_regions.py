@@ -9,10 +9,10 @@ from keras import layers
 from msgspec.structs import replace
 
 from edge_fer.arrays import Image
-from edge_fer.expression.inputs import ActiveRegionInput, Region
-from edge_fer.expression.manifest import Voter
-from edge_fer.face.aligned import align
-from edge_fer.face.face import Face
+from edge_fer.perception.expression.inputs import ActiveRegionInput, Region
+from edge_fer.perception.expression.manifest import Voter
+from edge_fer.perception.face.aligned import align
+from edge_fer.perception.face.face import Face
 from training.methods.base import Method, Varied
 
 _MAX_GREY_SHIFT = 15

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 
 from edge_fer.arrays import Image
-from edge_fer.expression.manifest import Voter, VoteRule
-from edge_fer.face.face import Face
+from edge_fer.perception.expression.manifest import Voter, VoteRule
+from edge_fer.perception.face.face import Face
 
 
 class Varied(NamedTuple):

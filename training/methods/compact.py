@@ -7,9 +7,9 @@ import numpy as np
 from keras import layers
 
 from edge_fer.arrays import Image
-from edge_fer.expression.inputs import Region, RegionInput
-from edge_fer.expression.manifest import EXTRAS, Voter
-from edge_fer.face.face import Face
+from edge_fer.perception.expression.inputs import Region, RegionInput
+from edge_fer.perception.expression.manifest import EXTRAS, Voter
+from edge_fer.perception.face.face import Face
 from training.cabin import in_cabin
 from training.methods.base import Method, Varied
 from training.muon import ConvMuon

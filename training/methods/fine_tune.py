@@ -6,7 +6,7 @@ import keras
 
 from edge_fer.arrays import Floats
 from edge_fer.errors import ModelError
-from edge_fer.expression.manifest import read_manifest
+from edge_fer.perception.expression.manifest import read_manifest
 from edge_fer.quantize.tflite import load_network
 from training.methods.compact import Compact
 

@@ -5,10 +5,10 @@ import numpy as np
 from keras import layers
 
 from edge_fer.arrays import Image
-from edge_fer.expression.inputs import GeometryInput
-from edge_fer.expression.manifest import Voter
-from edge_fer.face.face import Face
-from edge_fer.face.geometry import LINES
+from edge_fer.perception.expression.inputs import GeometryInput
+from edge_fer.perception.expression.manifest import Voter
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.face.geometry import LINES
 from training.methods.base import Method, Varied
 
 

@@ -1,0 +1,1 @@
+"""Where events go: the console and the MQTT broker."""

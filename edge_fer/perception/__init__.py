@@ -1,0 +1,1 @@
+"""From a frame to an `Observation`: the face, its eyes and mouth, and its expression."""

@@ -1,0 +1,82 @@
+"""A model bundle, checked and loaded: a manifest and its int8 models."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_fer.arrays import Floats, Image
+from edge_fer.errors import ModelError
+from edge_fer.perception.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest
+from edge_fer.runtime import MODELS_DIR, Interpreter, load_interpreter
+
+SHIPPED_BUNDLE = MODELS_DIR / "expression"
+
+
+class Int8Model:
+    def __init__(self, voter: Voter, interpreter: Interpreter) -> None:
+        self.voter = voter
+        self._interpreter = interpreter
+        (taken,) = self._interpreter.get_input_details()
+        (given,) = self._interpreter.get_output_details()
+        if taken["dtype"] != np.int8 or given["dtype"] != np.int8:
+            raise ValueError("it does not take and give int8")
+        self.input_shape = tuple(taken["shape"][1:].tolist())
+        self.outputs = int(given["shape"][1])
+        self._input = self._interpreter.tensor(taken["index"])
+        self._output = self._interpreter.tensor(given["index"])
+        self._input_scale, self._input_zero = taken["quantization"]
+        scale, zero = given["quantization"]
+        self._logit_of_byte = (np.arange(256).astype(np.int8).astype(float) - zero) * scale
+
+    def run(self, pixels: Image) -> Floats:
+        """The logits for the pixels that the voter's recipe gave."""
+        gain, offset = self.voter.input.scaling(pixels)
+        # One call normalises, quantizes, rounds, clips and writes into the input tensor.
+        cv2.addWeighted(
+            pixels,
+            gain / self._input_scale,
+            pixels,
+            0.0,
+            offset / self._input_scale + self._input_zero,
+            dst=self._input()[0],
+            dtype=cv2.CV_8S,
+        )
+        self._interpreter.invoke()
+        return self._logit_of_byte[self._output()[0]]
+
+
+class Bundle:
+    def __init__(self, folder: Path) -> None:
+        self.manifest = read_manifest(folder)
+        load = cache(load_interpreter)  # The eyes' files may be equal, and then need only one.
+        self.models = [_load(folder, voter, self.manifest, load) for voter in self.manifest.voters]
+        digest = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()
+        self.id = f"{self.manifest.name}@{digest[:8]}"
+
+
+def _load(
+    folder: Path, voter: Voter, manifest: Manifest, load: Callable[[bytes], Interpreter]
+) -> Int8Model:
+    path = folder / voter.file
+    if path.suffix == ".keras":
+        raise ModelError(f"{folder} is a training run; make a bundle of it with `edge-fer convert`")
+    try:
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != voter.sha256:
+            raise ValueError("its checksum is wrong")
+        model = Int8Model(voter, load(content))
+        takes = (voter.input.size_px, voter.input.size_px, 1 + manifest.needs_neutral)
+        gives = len(manifest.labels) + len(voter.extra_outputs)
+        if (model.input_shape, model.outputs) != (takes, gives):
+            raise ValueError("its shape is not the one in the manifest")
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise ModelError(
+            f"cannot use {path}: {cause}; copy the bundle again, or remake it with "
+            "`edge-fer convert`"
+        ) from error
+    return model

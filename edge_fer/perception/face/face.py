@@ -1,0 +1,59 @@
+"""A face in a picture, and the interface of whatever finds one."""
+
+from typing import NamedTuple, Protocol
+
+import cv2
+
+from edge_fer.arrays import Floats, Image
+from edge_fer.perception.face.shape import Shape, measure
+from edge_fer.perception.face.window import Window, cut_window
+
+# The window holds every region with room to move, at a little under the crops' own resolution.
+WINDOW_UNITS = 3.5
+WINDOW_PX = 128
+
+
+class Face(NamedTuple):
+    image: Image
+    points_xyz: Floats  # (468, 3), from the last time that the mesh ran
+    shape: Shape  # always of this picture
+    window: Window
+    track: int = 0  # changes whenever this may be another person
+
+    @property
+    def brightness(self) -> float:
+        """The mean grey level of the middle of the face."""
+        height, width = self.window.grey.shape
+        top, left = height // 4, width // 4
+        return cv2.mean(self.window.grey[top : height - top, left : width - left])[0]
+
+    @property
+    def box_xywh(self) -> tuple[int, int, int, int]:
+        """The face from brow to chin, cut to the picture."""
+        height, width = self.image.shape[:2]
+        centre, unit_px = self.shape.centre, abs(self.shape.unit)
+        left, right = (min(max(round(centre.real + k * unit_px), 0), width) for k in (-1.1, 1.1))
+        top, bottom = (min(max(round(centre.imag + k * unit_px), 0), height) for k in (-1.3, 1.3))
+        return left, top, right - left, bottom - top
+
+
+def face_at(
+    image: Image,
+    points_xyz: Floats,
+    track: int = 0,
+    smooth: bool = True,
+    shape: Shape | None = None,
+) -> Face:
+    shape = shape or measure(points_xyz)
+    window = cut_window(image, shape.centre, WINDOW_UNITS * abs(shape.unit), WINDOW_PX, smooth)
+    return Face(image, points_xyz, shape, window, track)
+
+
+class Landmarks(Protocol):
+    """Both methods give the largest face in the seat, or None."""
+
+    def find(self, image: Image) -> Face | None:
+        """The face in a picture that stands alone."""
+
+    def track(self, image: Image, time_s: float) -> Face | None:
+        """The face in the next frame of a stream: the same person's while they stay in view."""

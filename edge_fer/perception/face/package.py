@@ -1,0 +1,57 @@
+"""Landmarks from the `mediapipe` package: the reference that ours are tested and timed against."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from edge_fer.arrays import Image
+from edge_fer.errors import SettingsError
+from edge_fer.perception.face.face import Face, face_at
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.window import to_rgb
+
+
+def open_face_mesh(stills: bool, faces: int) -> Any:
+    try:
+        import mediapipe
+    except ImportError as error:
+        raise SettingsError(
+            "the mediapipe package is not installed; install edge-fer's `mediapipe` extra "
+            "(Python 3.12 or older), or use the default landmarks"
+        ) from error
+    warnings.filterwarnings("ignore", message="SymbolDatabase.GetPrototype")
+    return mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=stills, max_num_faces=faces)
+
+
+class PackageLandmarks:
+    def __init__(self, seat: Seat) -> None:
+        self._seat = seat
+        self._stills = open_face_mesh(stills=True, faces=4)
+        # Until it has all the faces that it was asked for, it runs its detector on every frame.
+        self._stream = open_face_mesh(stills=False, faces=1 if seat == Seat() else 4)
+        self._last: Face | None = None
+        self._track = 0
+
+    def find(self, image: Image) -> Face | None:
+        return next(iter(self._faces(self._stills, image)), None)
+
+    def track(self, image: Image, time_s: float) -> Face | None:
+        faces = self._faces(self._stream, image)
+        if self._last is not None:
+            last = self._last.shape
+            faces = [f for f in faces if abs(f.shape.centre - last.centre) < 2 * abs(last.unit)]
+        else:
+            self._track += 1
+        self._last = faces[0]._replace(track=self._track) if faces else None
+        return self._last
+
+    def _faces(self, mesh: Any, image: Image) -> list[Face]:
+        """The faces in the seat, the largest first."""
+        height, width = image.shape[:2]
+        faces = []
+        for found in mesh.process(to_rgb(image)).multi_face_landmarks or ():
+            shares = np.array([(point.x, point.y, point.z) for point in found.landmark])
+            faces.append(face_at(image, (shares * (width, height, width)).astype(np.float32)))
+        seated = (face for face in faces if self._seat.holds(face.shape.centre, image))
+        return sorted(seated, key=lambda face: -abs(face.shape.unit))

@@ -1,0 +1,1 @@
+"""The SQLite event store, which is also the outbox of events that wait for the broker."""

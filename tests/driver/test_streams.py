@@ -1,0 +1,210 @@
+"""Real frames through the whole pipeline."""
+
+import cv2
+import numpy as np
+import pytest
+
+from edge_fer import DriverSettings, EdgeFerError, Monitor
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
+from edge_fer.sources.pictures import read_picture
+from edge_fer.sources.portraits import portrait
+from tests.support import clip, data, values
+
+FPS = 15
+NOISE = np.random.default_rng(0).normal(0, 3, (8, 1100, 1400, 1)).astype(np.int8)
+
+
+def noisy(image, index):
+    height, width = image.shape[:2]
+    return (
+        (image.astype(np.int16) + NOISE[index % 8, :height, :width]).clip(0, 255).astype(np.uint8)
+    )
+
+
+def watch(frames, monitor=None):
+    monitor = monitor or Monitor()
+    return [event for time_s, image in frames for event in monitor.step(image, time_s)]
+
+
+def spliced(*scenes):
+    images = [image for seconds, image in scenes for _ in range(round(seconds * FPS))]
+    return ((index / FPS, noisy(image, index)) for index, image in enumerate(images))
+
+
+def starts(events):
+    return [event for event in events if getattr(event, "state", "") == "start"]
+
+
+def labels(events):
+    return [label for label in values(events, "emotion") if label != "unknown"]
+
+
+def mesh_on_every_frame():
+    monitor = Monitor()
+    monitor.recognizer.landmarks = Tracker(Seat(), mesh_age_s=0)
+    return monitor
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("smile.mp4", ["neutral", "happiness"]),
+        ("cry-to-smile.mp4", ["sadness", "happiness"]),
+        ("drive-calm.avi", ["neutral"]),
+        ("no-face.mp4", []),
+    ],
+)
+def test_the_clips_give_their_expressions(name, expected):
+    assert labels(watch(clip(name))) == expected
+
+
+def test_a_face_that_goes_is_no_driver():
+    assert values(watch(clip("face-then-none.mov")), "status") == ["watching", "no_driver"]
+
+
+CHANGES = {
+    "as it is": lambda image, index: image,
+    "mirrored": lambda image, index: cv2.flip(image, 1),
+    "grey": lambda image, index: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
+    "half as bright": lambda image, index: image // 2,
+    "a tenth as bright": lambda image, index: noisy(image // 10, index),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("name", ["drive-calm.avi", "drive-yawn.avi", "drive-talking.avi"])
+def test_the_drives_give_one_yawn_and_nothing_false(name, change):
+    frames = ((t, CHANGES[change](image, index)) for index, (t, image) in enumerate(clip(name)))
+    events = watch(frames)
+    assert set(labels(events)) <= {"neutral", "happiness"}
+    if change == "a tenth as bright" and "cannot_see" in values(events, "status"):
+        assert len(starts(events)) <= (name == "drive-yawn.avi")
+    else:
+        assert [event.alert for event in starts(events)] == ["yawn"] * (name == "drive-yawn.avi")
+        assert values(events, "status") == ["watching"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("drive-calm.avi", "drive-yawn.avi", "drive-talking.avi", "smile.mp4", "cry-to-smile.mp4"),
+        *("face-then-none.mov", "no-face.mp4"),
+    ],
+)
+def test_following_by_flow_changes_no_event(name):
+    ours, reference = watch(clip(name)), watch(clip(name), mesh_on_every_frame())
+    for field in ("emotion", "status", "alert"):
+        assert values(ours, field) == values(reference, field)
+        times = [[e.offset_s for e in run if e.type == field] for run in (ours, reference)]
+        assert times[0] == pytest.approx(times[1], abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("name", "crossed"),
+    [
+        ("drive-calm.avi", lambda reading: reading.yaw_deg < 15),
+        ("drive-calm.avi", lambda reading: reading.yaw_deg > 45),
+        ("drive-yawn.avi", lambda reading: reading.lip_gap > 0.25),
+        ("face-then-none.mov", lambda reading: reading is None),
+    ],
+)
+def test_a_turn_an_opening_mouth_and_a_leaving_driver_are_caught_at_once(name, crossed):
+    def first_s(monitor):
+        for time_s, image in clip(name):
+            monitor.step(image, time_s)
+            if crossed(monitor.snapshot().reading):
+                return time_s
+        pytest.fail("it never happened")
+
+    assert first_s(Monitor()) - first_s(mesh_on_every_frame()) <= 0.2
+
+
+def test_a_still_face_that_jitters_is_one_event():
+    rng, image = np.random.default_rng(0), portrait("smiling")
+    frames = (
+        (i / 30, noisy(np.roll(image, rng.integers(-2, 3, 2), (0, 1)), i)) for i in range(300)
+    )
+    assert [event.emotion for event in watch(frames) if event.type == "emotion"] == ["happiness"]
+
+
+@pytest.mark.parametrize("name", ["0065_1.jpg", "0160_1.jpg", "0250_2.jpg"])
+def test_real_closed_eyes_raise_sleep_on_time(name):
+    closed = cv2.resize(read_picture(data(f"eyes/closed/{name}")), (400, 400))
+    awake = cv2.resize(portrait("formal")[40:440, 60:460], (400, 400))
+    events = starts(watch(spliced((4, awake), (5, closed))))
+    assert [event.alert for event in events] == ["microsleep", "sleep"]
+    assert events[1].offset_s == pytest.approx(7, abs=0.5)
+
+
+@pytest.mark.parametrize("person", ["06", "07", "08", "09", "10"])
+@pytest.mark.parametrize("pan", ["-45", "+45"])
+def test_a_real_turned_head_raises_looking_away_on_time(person, pan):
+    ahead, turned = (
+        read_picture(next(data("head-pose").glob(f"person{person}???+0{p}.jpg")))
+        for p in ("+0", pan)
+    )
+    (event,) = starts(watch(spliced((6, ahead), (5, turned))))
+    assert (event.alert, event.offset_s) == ("looking_away", pytest.approx(9, abs=0.5))
+
+
+@pytest.mark.parametrize("seat", ["left", "right"])
+def test_a_larger_smiling_passenger_is_never_the_driver(seat):
+    passenger = cv2.resize(portrait("smiling")[25:217, 100:356], (640, 480))
+    order = 1 if seat == "left" else -1
+    drive = [(t, image if t < 6 else image * 0 + 90) for t, image in clip("drive-calm.avi")[:360]]
+    frames = ((t, np.hstack([image, passenger][::order])) for t, image in drive)
+    events = watch(frames, Monitor(settings=DriverSettings(seat=seat)))
+    assert labels(events) == ["neutral"]
+    assert values(events, "status") == ["watching", "no_driver"]
+
+
+def test_a_driver_who_is_hidden_for_a_moment_is_not_swapped_for_the_passenger():
+    driver, passenger = portrait("formal")[:512], portrait("smiling")
+    both, hidden = np.hstack([driver, passenger]), np.hstack([driver * 0 + 90, passenger])
+    monitor, lefts = Monitor(), []
+    for time_s, image in spliced((2, both), (1.5, hidden), (3, both)):
+        monitor.step(image, time_s)
+        lefts += [reading.face[0]] if (reading := monitor.snapshot().reading) else []
+    assert len(lefts) > 4.5 * FPS
+    assert max(lefts) < 256
+
+
+@pytest.mark.parametrize(
+    ("reason", "spoil"),
+    [
+        ("dark", lambda image: image // 20),
+        ("glare", lambda image: cv2.add(image, image * 0 + 235)),
+        ("blocked", lambda image: cv2.GaussianBlur(image, (0, 0), 120)),
+    ],
+)
+def test_cannot_see_has_its_reason_and_no_false_emotion(reason, spoil):
+    image = portrait("smiling")
+    events = watch(spliced((2, image), (5, spoil(image)), (2, image)))
+    assert values(events, "status") == ["watching", "cannot_see", "watching"]
+    assert (values(events, "reason"), labels(events)) == ([reason], ["happiness"])
+
+
+def test_covered_regions_lose_their_vote(recognizer):
+    image = portrait("smiling")
+    shape = recognizer.find(image).shape
+
+    def covered(centre, half_size, colour):
+        axes = tuple(round(half * abs(shape.unit)) for half in half_size)
+        cv2.ellipse(image, (round(centre.real), round(centre.imag)), axes, 0, 0, 360, colour, -1)
+        return recognizer.recognize(image)
+
+    assert recognizer.recognize(image).hidden == ()
+    covered(shape.left_eye, (0.45, 0.33), (20, 20, 20))
+    reading = covered(shape.right_eye, (0.45, 0.33), (20, 20, 20))
+    assert (reading.hidden, reading.eyes_closed) == (("left_eye", "right_eye"), 0)
+    image[:] = portrait("smiling")
+    assert covered(shape.mouth, (0.8, 0.5), (220, 190, 150)).hidden == ("mouth",)
+
+
+def test_time_that_goes_back_is_refused_and_a_new_size_is_not():
+    monitor, image = Monitor(), portrait("smiling")
+    monitor.step(image, 1.0)
+    monitor.step(image[:60, :90], 1.1)
+    with pytest.raises(EdgeFerError, match="monotonic"):
+        monitor.step(image, 0.5)

@@ -1,0 +1,109 @@
+import re
+
+import pytest
+from msgspec import inspect
+
+from edge_fer.errors import SettingsError
+from edge_fer.outputs.broker import Broker
+from edge_fer.service import host
+from edge_fer.service.settings import Settings, load_settings
+from edge_fer.sources.choose import camera_opener
+from tests.support import REPO, command
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **flags):
+        (tmp_path / "s.toml").write_bytes(text.encode())
+        return load_settings(tmp_path / "s.toml", flags)
+
+    return load
+
+
+def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
+    text = '\ufeffstate_dir = "here"\r\n[camera]\r\nsource = 0\r\nfps = 10\r\n'
+    settings = load(text, **{"camera.fps": 5.0, "camera.source": None})
+    assert (settings.camera.source, settings.camera.fps) == (0, 5)
+    assert settings.state_dir == tmp_path / "here"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[camra]", "unknown key 'camra'; did you mean 'camera'?"),
+        ("[driver]\nsleep = 2", "did you mean 'driver.sleep_s'?"),
+        ('seat = "left"', "did you mean 'driver.seat'?"),
+        ('[mqtt]\npassword = "hunter2"', "did you mean 'mqtt.password_file'?"),
+        ('[driver]\nseat = "Lefft"', "driver.seat cannot be 'Lefft'; did you mean left?"),
+        ('vote = "majorty"', "did you mean majority?"),
+        ("[camera]\nturn = 45", "0, 90, 180, 270"),
+        ("[camera]\nfps = 0", "camera.fps: expected float >= 1"),
+        ("[camera]\nfps = nan", "camera.fps"),
+        ('[camera]\nmirror = "yes"', "camera.mirror: expected bool"),
+        ("camera = 3", "camera: expected table"),
+        ("models = 3", "models: expected a path"),
+        ("[driver]\nseat = [0.6, 0, 0.4, 1]", "not a part of the picture"),
+        ("[driver]\nsleep_s = 0.5", "microsleep_s is not below"),
+        ('device = "a/#"', "MQTT topic"),
+        ('device = "a\\n"', "MQTT topic"),
+        ("device = van", "line 1"),
+    ],
+)
+def test_a_mistake_is_named(load, text, message):
+    with pytest.raises(SettingsError, match=re.escape(message)) as caught:
+        load(text)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_bad_settings_exit_with_the_code_that_stops_restarts(tmp_path):
+    code = command("run", "--config", tmp_path / "gone.toml", ok=False).returncode
+    assert f"RestartPreventExitStatus={code}\n" in (REPO / "systemd/edge-fer.service").read_text()
+
+
+def test_the_example_loads_with_every_comment_in_force(load):
+    text = re.sub(r"(?m)^# (\w+ = )", r"\1", (REPO / "systemd/settings.toml").read_text())
+    assert load(text).driver.emotion is False
+
+
+def test_the_docs_list_every_key():
+    docs = (REPO / "docs/settings.md").read_text() + (REPO / "docs/driver-state.md").read_text()
+    for field in inspect.type_info(Settings).fields:
+        for key in getattr(field.type, "fields", [field]):
+            assert f"`{key.name}`" in docs
+
+
+def test_a_password_goes_in_clear_only_to_this_machine_or_when_told(load, tmp_path, monkeypatch):
+    (tmp_path / "credentials").mkdir()
+    (tmp_path / "credentials/pw").write_text("hunter2\n")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "credentials"))
+    login = '[mqtt]\nusername = "van"\npassword_file = "pw"\n'
+    with pytest.raises(SettingsError, match="unencrypted"):
+        Broker(load(login + 'url = "mqtt://broker.example"').mqtt)
+    for safe, port in {
+        'url = "mqtts://broker.example"': 8883,
+        'url = "mqtt://localhost:9"': 9,
+        'url = "mqtt://broker.example"\nsend_password_in_clear = true': 1883,
+    }.items():
+        assert Broker(load(login + safe).mqtt).port == port
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hun/ter2", "hun#ter2"])
+def test_a_password_in_an_address_is_refused_and_not_repeated(load, password):
+    settings = load(
+        f'mqtt.url = "mqtt://a:{password}@localhost"\ncamera.source = "rtsp://a:{password}@localhost"'
+    )
+    for use in (lambda: Broker(settings.mqtt), lambda: camera_opener(settings.camera)):
+        with pytest.raises(SettingsError, match="password_file") as caught:
+            use()
+        assert "ter2" not in str(caught.value)
+
+
+def test_clones_of_one_card_get_different_lasting_ids(tmp_path, monkeypatch):
+    monkeypatch.setattr(host, "ROOT", tmp_path)
+    serial = tmp_path / "sys/firmware/devicetree/base/serial-number"
+    serial.parent.mkdir(parents=True)
+    ids = []
+    for number in ("10000000aa\0", "10000000bb\0", "10000000aa\0"):
+        serial.write_text(number)
+        ids.append(host.default_device())
+    assert ids[0] == ids[2] != ids[1]
