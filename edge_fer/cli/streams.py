@@ -23,9 +23,8 @@ def _show(record: dict[str, Any], as_json: bool) -> None:
 
 
 @click.command()
-@options.together(
-    options.source, options.state_dir, options.mqtt, options.config, options.fps, options.reading
-)
+@options.together(options.source, options.state_dir, options.mqtt, options.config)
+@options.together(options.fps, options.reading)
 @click.option("--device", help="This vehicle's name in events and topics.")
 @click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
 @click.option("--preview/--no-preview", default=None, help="Serve a live page that shows the face.")

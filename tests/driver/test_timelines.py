@@ -165,8 +165,6 @@ def test_looking_at_a_lap_does_not_become_the_road(fps):
 def test_a_head_that_drops_out_of_sight_is_no_empty_seat(fps):
     dropping = seen(closed=0.99, pitch=-45)
     events = replay([(4, CALM), (1.4, dropping), (6, visibility.NO_DRIVER)], fps)
-        [(4, CALM), (1.4, seen(closed=0.99, pitch=-45)), (6, visibility.NO_DRIVER)], fps
-    )
     assert "no_driver" not in values(events, "status")
     assert started(events, "looking_away").offset_s == pytest.approx(7)
 
