@@ -1,10 +1,12 @@
-"""Turns the voters' logits into one probability for each label."""
+"""Turns the voters' logits into one probability for each label, and so into an expression."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from edge_fer.arrays import Floats
 from edge_fer.perception.expression.manifest import Manifest, VoteRule
@@ -16,35 +18,61 @@ _TIE_BREAKS = {
 }
 
 
+class Expression(Struct, frozen=True):
+    emotion: str  # the most probable label
+    scores: dict[str, float]  # label → probability
+    votes: dict[str, str]  # voter → its own label
+
+
 def softmax(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
+def summed_logits(logits_by_voter: Any) -> Any:
+    """The summed vote, of arrays on the device and of tensors in training.
+
+    The voters all see one face, so n of them know less than n times what one does: hence √n.
+    """
+    return sum(logits_by_voter) / math.sqrt(len(logits_by_voter))
+
+
 class Vote:
+    """A bundle's rule for combining its voters. `logits` is always (voters, labels)."""
+
     def __init__(self, manifest: Manifest, rule: VoteRule | None = None) -> None:
         self.rule = rule or manifest.vote
+        self._labels = manifest.labels
+        self._voters = [voter.name for voter in manifest.voters]
         # Each voter carries its part of the bias, so that all of them together carry the whole.
-        self._bias = np.array(manifest.calibration.bias) / math.sqrt(len(manifest.voters))
+        self._bias = np.array(manifest.calibration.bias) / math.sqrt(len(self._voters))
         self._temperature = manifest.calibration.temperature
-        names = [voter.name for voter in manifest.voters]
         tie_break = _TIE_BREAKS.get(self.rule)
-        self._tie_break = names.index(tie_break) if tie_break in names else 0
+        self._tie_break = self._voters.index(tie_break) if tie_break in self._voters else 0
+
+    def seen(self, hidden: Collection[str]) -> list[bool]:
+        """For each voter, whether its region is in view."""
+        return [name not in hidden for name in self._voters]
+
+    def expression(self, logits: Floats, scores: Floats) -> Expression:
+        labels, choices = self._labels, self.choices(logits)
+        return Expression(
+            labels[scores.argmax()],
+            dict(zip(labels, scores.tolist(), strict=True)),
+            {name: labels[choice] for name, choice in zip(self._voters, choices, strict=True)},
+        )
 
     def choices(self, logits: Floats) -> list[int]:
-        """Each voter's own label. `logits` is (voters, labels)."""
+        """The index of each voter's own label."""
         return (logits + self._bias).argmax(axis=1).tolist()
 
     def scores(self, logits: Floats, seen: Sequence[bool]) -> Floats:
         """Only voters whose region is `seen` count. With none, all labels are about as likely."""
-        count = sum(seen)
-        if count == 0:
+        if not any(seen):
             return softmax(logits.mean(axis=0) / 100)
         if self.rule != "sum":
             return self._majority(logits, seen)
-        # Voters see one face, so n of them know less than n times what one does.
-        summed = np.dot(seen, logits + self._bias) / math.sqrt(count)
-        return softmax(summed / self._temperature)
+        return softmax(summed_logits(logits[list(seen)] + self._bias) / self._temperature)
 
     def _majority(self, logits: Floats, seen: Sequence[bool]) -> Floats:
         """The mean scores of the voters that won, so that their label is the best one."""
