@@ -59,7 +59,7 @@ period = together(
 )
 data = together(
     click.argument("data", nargs=-1, required=True, type=PATH),
-    click.option("--contempt", is_flag=True, help="Keep contempt in CK+ and FER+."),
+    click.option("--contempt", is_flag=True, help="Keep contempt in CK+, FER+ and AffectNet."),
     click.option(
         "--last-frames",
         type=click.IntRange(1),

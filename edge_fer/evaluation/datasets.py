@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge_fer.errors import InputError
-from edge_fer.evaluation import ferplus
+from edge_fer.evaluation import ferplus, rafdb
+from edge_fer.evaluation.affectnet import load_affectnet
 from edge_fer.evaluation.example import Example, Split, span_examples, subject_of
 from edge_fer.evaluation.table import load_table
 from edge_fer.perception.expression.labels import NEUTRAL, usual_label
@@ -17,6 +18,9 @@ from edge_fer.sources.pictures import files_under, is_picture
 _CODES = "AN|DI|FE|HA|NE|SA|SU"
 _JAFFE = re.compile(rf"(?P<subject>[A-Z]{{2}})\.(?P<code>{_CODES})\d+\.\d+", re.IGNORECASE)
 _KMU_FED = re.compile(rf"(?P<subject>\d+)_(?P<code>{_CODES})_\w+_\d+", re.IGNORECASE)
+_KDEF = re.compile(
+    r"[AB](?P<subject>[FM]\d\d)(?P<code>AF|AN|DI|HA|NE|SA|SU)(S|[HF][LR])", re.IGNORECASE
+)
 _CK_FRAME = re.compile(r"(?P<sequence>(?P<subject>S\d{3})_\d{3})_\d{8}")
 _CK_LABELS = (NEUTRAL, "anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise")
 _SPLIT_FOLDERS: dict[str, Split] = {
@@ -62,7 +66,9 @@ def _load(path: Path, contempt: bool, last_frames: int, neutral_frames: int) -> 
         files += files_under(path.with_name("Emotion"))
     if any(file.name.endswith("_emotion.txt") for file in files):
         return _ck_plus(files, contempt, last_frames, neutral_frames)
-    return _coded_names(files) or _label_folders(path, files)
+    if lists := [file for file in files if file.name == rafdb.LABELS_FILE]:
+        return rafdb.load_rafdb(min(lists), files)  # basic/ sorts before compound/.
+    return load_affectnet(files, contempt) or _coded_names(files) or _label_folders(path, files)
 
 
 def _ck_plus(files: list[Path], contempt: bool, last: int, neutral: int) -> list[Example]:
@@ -88,9 +94,11 @@ def _ck_plus(files: list[Path], contempt: bool, last: int, neutral: int) -> list
 
 
 def _coded_names(files: list[Path]) -> list[Example]:
-    """JAFFE and KMU-FED, unless most of the pictures are named otherwise."""
+    """JAFFE, KMU-FED and KDEF, unless most of the pictures are named otherwise."""
     pictures = list(filter(is_picture, files))
-    names = ((p, _JAFFE.fullmatch(p.stem) or _KMU_FED.fullmatch(p.stem)) for p in pictures)
+    names = (
+        (p, layout.fullmatch(p.stem)) for p in pictures for layout in (_JAFFE, _KMU_FED, _KDEF)
+    )
     examples = [Example(p, usual_label(name["code"]), name["subject"]) for p, name in names if name]
     return examples if 2 * len(examples) > len(pictures) else []
 
@@ -105,7 +113,8 @@ def _label_folders(root: Path, files: list[Path]) -> list[Example]:
             continue
         example = Example(file, usual_label(folders[0]), subject_of(file), split=split)
         if is_picture(file):
-            examples.append(example)
+            in_rafdb = rafdb.PICTURE_NAME.fullmatch(file.stem)
+            examples.append(rafdb.rafdb_example(file, example.label) if in_rafdb else example)
         elif file.suffix.lower() in VIDEO_SUFFIXES:
             examples += _whole_clip(example)
     return examples

@@ -17,10 +17,11 @@ class Example:
     label: str
     subject: str
     time_s: float | None = None  # when `path` is a video
-    pixels: Image | None = None  # when `path` is a table of faces that are already cropped
+    pixels: Image | None = None  # when `path` is a table of faces
     votes: dict[str, int] | None = None  # when several people labelled it
     split: Split | None = None  # when the set has an official one
     set_name: str = "all"  # when several sets are fused
+    cropped: bool = False  # the set holds only tight faces, so one is there even if none is found
 
     @property
     def name(self) -> str:

@@ -69,7 +69,7 @@ class _Worker(threading.local):
     def face(self, example: Example, cache: _LandmarkCache, cropped: bool) -> Face:
         image = self._read(example)
         face = cache.face(image, self._tracker)
-        if face is None and not cropped and example.pixels is None:
+        if face is None and not (cropped or example.cropped):
             raise InputError(f"no face found in {example.name}")
         return face or assume_face(image, self._tracker.mesh)
 

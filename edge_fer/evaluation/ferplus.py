@@ -34,8 +34,9 @@ def load_ferplus(folder: Path, contempt: bool) -> list[Example]:
                     held_out.add(pixels.tobytes())
                 if label in labels:
                     given = {name: counts[name] for name in labels if counts[name]}
+                    subject = f"row {number}"
                     examples.append(
-                        Example(path, label, f"row {number}", None, pixels, given, split)
+                        Example(path, label, subject, None, pixels, given, split, cropped=True)
                     )
         except (ValueError, KeyError, TypeError, EOFError, OSError) as error:
             raise InputError(

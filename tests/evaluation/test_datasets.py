@@ -1,6 +1,7 @@
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 
 from edge_fer.errors import InputError
@@ -41,6 +42,57 @@ def test_ck_plus(tmp_path):
     ]
     found = listed(tmp_path / "cohn-kanade-images", contempt=True, neutral_frames=0)
     assert [row[1:] for row in found] == [("disgust", "S005")] * 3 + [("contempt", "S005")] * 3
+
+
+def test_kdef(tmp_path):
+    tree(tmp_path, "KDEF/AF01/AF01AFS.JPG", "KDEF/BF01/BF01ANHL.JPG", "KDEF/AM31/AM31NEFR.JPG")
+    assert [row[1:] for row in listed(tree(tmp_path, "KDEF/AM31/AM31H.JPG"))] == [
+        *(("fear", "F01"), ("neutral", "M31"), ("anger", "F01"))
+    ]
+
+
+def test_rafdb_takes_the_aligned_pictures_of_the_basic_emotions(tmp_path):
+    for part, text in (
+        ("basic", "train_00001.jpg 5\r\ntest_0001.jpg 1\r\n\r\n"),
+        ("compound", "test_0001.jpg 11\n"),
+    ):
+        names = ("aligned/train_00001_aligned", "aligned/test_0001_aligned", "original/test_0001")
+        tree(tmp_path / part, *(f"Image/{name}.jpg" for name in names))
+        tree(tmp_path / part, labels := "EmoLabel/list_patition_label.txt")
+        (tmp_path / part / labels).write_text(text)
+    aligned = tmp_path / "basic/Image/aligned"
+    assert [(e.path, e.label, e.split, e.cropped) for e in load_examples([tmp_path])] == [
+        (aligned / "train_00001_aligned.jpg", "sadness", "train", True),
+        (aligned / "test_0001_aligned.jpg", "surprise", "test", True),
+    ]
+    with pytest.raises(InputError, match="not the compound"):
+        load_examples([tmp_path / "compound"])
+    shutil.rmtree(aligned)
+    with pytest.raises(InputError, match="unpack"):
+        load_examples([tmp_path])
+
+
+def test_affectnets_small_release(tmp_path):
+    for part, name, number in (("train_set", 0, "6"), ("train_set", 1, "7"), ("val_set", 0, "0")):
+        tree(tmp_path / part, f"images/{name}.jpg", f"annotations/{name}_aro.npy")
+        np.save(tmp_path / part / f"annotations/{name}_exp.npy", number)
+    assert [(e.path, e.label, e.split) for e in load_examples([tmp_path])] == [
+        (tmp_path / "train_set/images/0.jpg", "anger", "train"),
+        (tmp_path / "val_set/images/0.jpg", "neutral", "validation"),
+    ]
+    assert listed(tmp_path, contempt=True)[1][1] == "contempt"
+
+
+def test_affectnets_full_release(tmp_path):
+    tree(tmp_path, "Manually_Annotated_Images/12/a.jpg", "Manually_Annotated_Images/3/b.png")
+    with pytest.raises(InputError, match=r"training\.csv is missing"):
+        load_examples([tmp_path])
+    (tmp_path / "training.csv").write_text(
+        "subDirectory_filePath,face_x,facial_landmarks,expression,valence\n"
+        "12/a.jpg,20,1.5;2.5;3.5,4,-0.1\n3/b.png,20,1;2,10,-2\n"
+    )
+    (example,) = load_examples([tmp_path])
+    assert (example.path.is_file(), example.label, example.split) == (True, "fear", "train")
 
 
 def test_a_folder_for_each_label_in_usual_spellings(tmp_path):

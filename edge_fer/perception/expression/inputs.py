@@ -33,7 +33,7 @@ class _Recipe(Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknow
     def normalised(self, pixels: Image) -> Floats:
         """The network's input as (height, width, channels), before quantization."""
         gain, offset = self.scaling(pixels)
-        return np.atleast_3d(pixels * np.float32(gain) + np.float32(offset))
+        return np.atleast_3d(cv2.addWeighted(pixels, gain, pixels, 0, offset, dtype=cv2.CV_32F))
 
     def _shrunk(self, grey: Image) -> Image:
         return cv2.resize(grey, (self.size_px, self.size_px), interpolation=cv2.INTER_AREA)

@@ -9,7 +9,7 @@ UNKNOWN = "unknown"
 _SPELLINGS = {
     "anger": "angry mad an ang",
     "disgust": "disgusted di dis",
-    "fear": "fearful afraid scared fe fea",
+    "fear": "fearful afraid scared fe fea af",
     "happiness": "happy joy joyful smile smiling ha hap",
     "sadness": "sad sa",
     "surprise": "surprised su sur",

@@ -69,15 +69,22 @@ class ExpressionStream:
             else None
         )
 
-    def read(self, face: Face, hidden: Collection[str], time_s: float) -> Expression | None:
-        """None while a bundle that needs a neutral face has not seen one yet."""
+    def read(
+        self, face: Face, hidden: Collection[str], time_s: float, at_rest: bool = True
+    ) -> Expression | None:
+        """None while a bundle that needs a neutral face has not seen one yet.
+
+        Nothing is learned unless `at_rest`: the eyes open, no yawn, and the head not turned away.
+        """
         reader, vote = self._reader, self._reader.vote
         crops = reader.crops(face)
-        if reader.needs_neutral:
+        if reader.needs_neutral and at_rest:
             self._neutral_face.learn(time_s, face.shape, crops[0])
-            if self._neutral_face.pixels is None:
-                return None
+        if reader.needs_neutral and self._neutral_face.pixels is None:
+            return None
         logits, seen = reader.logits(crops, self._neutral_face.pixels), vote.seen(hidden)
         if self._resting_face is None:
             return vote.expression(logits, vote.scores(logits, seen))
-        return vote.expression(logits, self._resting_face.scores(time_s, logits, seen))
+        if at_rest:
+            self._resting_face.learn(time_s, logits, seen)
+        return vote.expression(logits, self._resting_face.scores(logits, seen))

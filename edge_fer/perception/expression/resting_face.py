@@ -58,17 +58,21 @@ class RestingFace:
         self._known: Sequence[bool] = ()  # the voters that were seen at rest
         self._trust = 0.0
 
-    def scores(self, time_s: float, logits: Floats, seen: Sequence[bool]) -> Floats:
-        """Learns from this reading, and returns its corrected scores."""
+    def learn(self, time_s: float, logits: Floats, seen: Sequence[bool]) -> None:
+        if time_s < self._sample_due_s or not any(seen):
+            return
+        self._sample_due_s = time_s + _SAMPLE_GAP_S
         scores = self._vote.scores(logits, seen)
-        if time_s >= self._sample_due_s and any(seen):
-            self._sample_due_s = time_s + _SAMPLE_GAP_S
-            calm = scores[self._neutral] - np.delete(scores, self._neutral).max()
-            self._samples.append(_Sample(logits, seen, calm))
-            if time_s >= self._estimate_due_s:
-                # The longer the memory, the more an estimate costs and the less it changes.
-                self._estimate_due_s = time_s + min(len(self._samples) / 10, 10)
-                self._estimate()
+        calm = scores[self._neutral] - np.delete(scores, self._neutral).max()
+        self._samples.append(_Sample(logits, seen, calm))
+        if time_s >= self._estimate_due_s:
+            # The longer the memory, the more an estimate costs and the less it changes.
+            self._estimate_due_s = time_s + min(len(self._samples) / 10, 10)
+            self._estimate()
+
+    def scores(self, logits: Floats, seen: Sequence[bool]) -> Floats:
+        """The vote's scores, corrected by what has been learned."""
+        scores = self._vote.scores(logits, seen)
         usable = [now and known for now, known in zip(seen, self._known, strict=False)]
         if not self._trust or not any(usable):
             return scores
