@@ -1,7 +1,6 @@
 """Stores with made-up trips, for the report."""
 
 import random
-import time
 from contextlib import closing
 
 from edge_fer.events.kinds import AlertEvent, EmotionEvent, StatusEvent
@@ -12,7 +11,7 @@ from edge_fer.store.outbox import Outbox
 def store_trip(folder, events, device="van-12"):
     trip = Trip(device, "shipped@0", replay=False)
     with closing(Outbox(folder, 1000, may_use_memory=False)) as outbox:
-        outbox.append((trip.record(event, time.monotonic()) for event in events), publish=False)
+        outbox.append((trip.record(event) for event in events), publish=False)
         outbox.commit()
 
 

@@ -73,13 +73,13 @@ class PlayedCamera:
 
 def time_live(settings: Settings, open_camera: Callable[[], Camera]) -> dict[str, float]:
     """The whole service, store and all, from its first frame on."""
-    daemon = Daemon(settings, replay=False, show=lambda record: None)
+    daemon = Daemon(settings, replay=False)
     marks: list[tuple[float, float]] = []
     daemon.on_frame = lambda frame: marks.append((time.monotonic(), time.process_time()))
     timer = threading.Timer(_LIVE_S + 1, daemon.stop)
     timer.daemon = True
     timer.start()
-    daemon.watch(LiveSource(open_camera, settings.camera.fps, patient=False))
+    daemon.watch(LiveSource(open_camera, settings.camera.fps))
     if len(marks) < 2:
         return {"fps": 0.0, "core_share": 0.0}
     (began_s, first_cpu_s), (ended_s, last_cpu_s) = marks[0], marks[-1]

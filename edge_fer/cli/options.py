@@ -43,6 +43,11 @@ source = click.option(
     "--source",
     help="A video, a folder of frames, a USB camera's number, picamera, jetson or rtsp://…",
 )
+speed = click.option(
+    "--speed",
+    metavar="SOURCE",
+    help="gpsd or obd:PORT; for a replay, a CSV of times and speeds.",
+)
 vote = click.option(
     "--vote", metavar="RULE", help="sum, majority, majority-right-eye or majority-mouth."
 )
@@ -85,6 +90,8 @@ _SETTING_OF = {
     "seat": "driver.seat",
     "emotion": "driver.emotion",
     "preview": "preview.enabled",
+    "speed": "vehicle.speed",
+    "sound": "warnings.sound",
 }
 
 

@@ -3,9 +3,11 @@
 import faulthandler
 import logging
 import os
+import queue
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
@@ -14,7 +16,7 @@ from edge_fer.errors import EdgeFerError, SettingsError
 
 # sysexits.h's EX_CONFIG. The systemd unit does not restart on it.
 BAD_SETTINGS_EXIT = 78
-_STDERR = 2
+_STDOUT, _STDERR = 1, 2
 
 
 def print_json(value: Any) -> None:
@@ -32,21 +34,55 @@ def with_progress(recording: Any, hide: bool = False) -> Iterator[Any]:
     return iter(tqdm(recording, total=recording.frame_count or None, unit="frame", delay=1))
 
 
+@contextmanager
+def logging_in_background() -> Iterator[None]:
+    """Log lines get a thread of their own, because standard error may be a blocked pipe too."""
+    from logging.handlers import QueueHandler
+
+    from edge_fer.outputs.console import write_line
+
+    entries: queue.SimpleQueue[logging.LogRecord | None] = queue.SimpleQueue()
+
+    def write_entries() -> None:
+        while entry := entries.get():
+            line = entry.getMessage().encode(sys.stderr.encoding, "backslashreplace")
+            with suppress(OSError):
+                write_line(sys.stderr.fileno(), line)
+
+    writer = threading.Thread(target=write_entries, name="log", daemon=True)
+    writer.start()
+    usual, logging.root.handlers = logging.root.handlers, [_only_ours(QueueHandler(entries))]
+    try:
+        yield
+    finally:
+        logging.root.handlers = usual
+        entries.put(None)
+        writer.join(0.5)
+
+
+def _replace_closed_stdout() -> None:
+    """Otherwise the next file to be opened would become standard output."""
+    if sys.stdout is None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT)
+        sys.stdout = os.fdopen(_STDOUT, "w")
+
+
 def _silence_native_libraries() -> None:
-    """LiteRT, FFmpeg and libjpeg always chatter on descriptor 2, so Python moves off it."""
+    """LiteRT, FFmpeg and libjpeg write notices to descriptor 2, so Python's stderr gets another."""
     sys.stderr = os.fdopen(os.dup(_STDERR), "w", buffering=1, errors="backslashreplace")
     os.dup2(os.open(os.devnull, os.O_WRONLY), _STDERR)
     faulthandler.enable()
 
 
 def run_command(command: click.Command) -> None:
+    _replace_closed_stdout()
     # NumPy's pool spins after each call, and nothing here is large enough to gain from it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not os.environ.get("EDGE_FER_DEBUG"):
         os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
         _silence_native_libraries()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    logging.basicConfig(format="%(message)s", handlers=[_our_messages()])
+    logging.basicConfig(format="%(message)s", handlers=[_only_ours(logging.StreamHandler())])
     try:
         command()
     except EdgeFerError as error:
@@ -62,8 +98,7 @@ def run_command(command: click.Command) -> None:
         _leave_if_a_camera_hangs()
 
 
-def _our_messages() -> logging.Handler:
-    handler = logging.StreamHandler()
+def _only_ours(handler: logging.Handler) -> logging.Handler:
     handler.addFilter(lambda entry: entry.name.startswith(("edge_fer", "training")))
     return handler
 

@@ -3,77 +3,100 @@
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from edge_fer.cli import options
-from edge_fer.cli.shell import print_json, with_progress
-
-
-def _show(record: dict[str, Any], as_json: bool) -> None:
-    from edge_fer.events.record import readable_line
-
-    if as_json:
-        print_json(record)
-    else:
-        print(readable_line(record), flush=True)
+from edge_fer.cli.shell import logging_in_background, with_progress
 
 
 @click.command()
-@options.together(options.source, options.state_dir, options.mqtt, options.config)
-@options.together(options.fps, options.reading)
+@options.together(
+    options.source, options.state_dir, options.mqtt, options.config, options.fps, options.reading
+)
+@options.speed
+@click.option("--warn", is_flag=True, help="Sound warnings. A replay then plays at its true speed.")
 @click.option("--device", help="This vehicle's name in events and topics.")
+@click.option("--driver-id", help="The driver's name or number in events.")
 @click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
 @click.option("--preview/--no-preview", default=None, help="Serve a live page that shows the face.")
 @options.as_json
-def run(as_json: bool, **flags: Any) -> None:
-    """Watch a camera or replay a file; log, show and publish the events."""
-    from msgspec.structs import replace
-
-    from edge_fer.service import host
-    from edge_fer.service.daemon import Daemon
+def run(as_json: bool, warn: bool, **flags: Any) -> None:
+    """Watch a camera or replay a file; warn the driver, and log, show and publish the events."""
+    from edge_fer.outputs.console import Console
     from edge_fer.sources.choose import camera_opener
+    from edge_fer.vehicle.settings import is_speed_table
+
+    settings = options.settings_from(sound=warn or None, **flags)
+    open_camera = camera_opener(settings.camera)
+    if open_camera is None and flags["speed"] and not is_speed_table(flags["speed"]):
+        raise click.UsageError("a replay's --speed is a .csv file of times and speeds")
+    with logging_in_background():
+        if open_camera is None:
+            _replay(settings.for_replay(flags["mqtt"], warn), Console(as_json))
+        else:
+            _watch(settings.for_live_camera(), open_camera, Console(as_json))
+
+
+def _replay(settings: Any, console: Any) -> None:
+    from edge_fer.sources.choose import at_true_speed
     from edge_fer.sources.files import open_recording
+
+    with closing(open_recording(Path(settings.camera.source), settings.camera.fps)) as recording:
+        daemon = _start(settings, console, replay=True)
+        _stop_on_signals(daemon)
+        frames = with_progress(recording, hide=sys.stdout.isatty())
+        daemon.replay(at_true_speed(frames) if settings.warnings.any_set else frames)
+    if console.write_error is not None:  # A file that was cut short must not pass for whole.
+        raise console.write_error
+
+
+def _watch(settings: Any, open_camera: Any, console: Any) -> None:
+    from edge_fer.service import host
     from edge_fer.sources.live import LiveSource
 
-    settings = options.settings_from(**flags)
-    open_camera = camera_opener(settings.camera)
-    with ExitStack() as stack:
-        if open_camera is None:
-            recording = open_recording(Path(settings.camera.source), settings.camera.fps)
-            stack.enter_context(closing(recording))
-            # A replay with a vehicle's settings must not pass for the vehicle by accident.
-            settings = replace(settings, mqtt=replace(settings.mqtt, url=flags["mqtt"]))
-        preview = _preview(settings.preview, host.under_systemd())
-        daemon = Daemon(settings, open_camera is None, lambda record: _show(record, as_json))
-        if preview is not None:
-            daemon.on_frame = preview.offer
-            preview.start(daemon.monitor, daemon.courier.overview)
-            print(f"Preview at {preview.url}", file=sys.stderr)
-        for signal_number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(signal_number, lambda *_: daemon.stop())
-        if open_camera is None:
-            daemon.replay(with_progress(recording, hide=sys.stdout.isatty()))
-        else:
-            # At a terminal, a camera that will not open is a mistake. In a vehicle it is news.
-            unattended = host.under_systemd() or settings.mqtt.url is not None
-            daemon.watch(LiveSource(open_camera, settings.camera.fps, patient=unattended))
+    source = LiveSource(open_camera, settings.camera.fps)
+    with closing(_start(settings, console, replay=False)) as daemon, closing(source):
+        # At a terminal, a camera that will not open is an error. Under systemd or with a broker,
+        # report camera_lost and keep retrying instead of exiting.
+        if not host.under_systemd() and settings.mqtt.url is None:
+            source.wait_for_first_frame()
+        _stop_on_signals(daemon)
+        daemon.watch(source)
 
 
-def _preview(settings: Any, unattended: bool) -> Any:
+def _start(settings: Any, console: Any, replay: bool) -> Any:
+    from edge_fer.service.daemon import Daemon
+
+    preview = _preview(settings.preview)
+    daemon = Daemon(settings, replay, [console] if preview is None else [console, preview])
+    if preview is not None:
+        daemon.on_frame = preview.offer
+        preview.start(daemon.monitor)
+        print(f"Preview at {preview.url}", file=sys.stderr)
+    return daemon
+
+
+def _stop_on_signals(daemon: Any) -> None:
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: daemon.stop())
+
+
+def _preview(settings: Any) -> Any:
     if not settings.enabled:
         return None
+    from edge_fer.service.host import under_systemd
     from edge_fer.views.preview import CannotListenError, Preview
 
     try:
         return Preview(settings)
     except CannotListenError as error:
-        if not unattended:
+        if not under_systemd():
             raise
-        print(error, file=sys.stderr)  # Watching the driver matters more.
+        print(error, file=sys.stderr)  # The service goes on without its preview.
         return None
 
 
@@ -81,9 +104,10 @@ def _preview(settings: Any, unattended: bool) -> Any:
 @options.together(options.models, options.as_json)
 def demo(as_json: bool, **flags: Any) -> None:
     """Run the whole path on a short stream made from two public-domain portraits."""
+    from edge_fer.outputs.console import Console
     from edge_fer.service.daemon import Daemon
     from edge_fer.sources.portraits import demo_stream
 
     with tempfile.TemporaryDirectory() as state_dir:
         settings = options.settings_from(state_dir=Path(state_dir), **flags)
-        Daemon(settings, True, lambda record: _show(record, as_json)).replay(demo_stream())
+        Daemon(settings, True, [Console(as_json)]).replay(demo_stream())

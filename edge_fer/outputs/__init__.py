@@ -1,1 +1,1 @@
-"""Where events go: the console and the MQTT broker."""
+"""Where events go: the console, the MQTT broker, and warnings in the cab."""

@@ -21,6 +21,11 @@ class MqttSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     cert_file: Path | None = None
     key_file: Path | None = None
     health_s: Annotated[float, Meta(gt=0, le=86400)] = 60.0
+    home_assistant: bool = False
+
+
+def topic_of(device: str, name: str) -> str:
+    return f"edge-fer/{device}/{name}"
 
 
 def is_loopback(host: str) -> bool:
@@ -36,6 +41,7 @@ class Broker:
     def __init__(self, settings: MqttSettings) -> None:
         self.host, self.port, secure = _address(settings.url or "")
         self.username = settings.username
+        self.health_s = settings.health_s
         self._password = read_secret(settings.password_file)
         self._tls = _tls_context(settings) if secure else None
         if self._password and not self.username:
@@ -53,20 +59,20 @@ class Broker:
         return f"{self.host}:{self.port}"
 
     def client(self, client_id: str) -> Any:
-        # Only here, because a run without a broker should not pay for the import.
+        # Imported here, so that a run without a broker starts sooner.
         from paho.mqtt.client import Client, MQTTv5
         from paho.mqtt.enums import CallbackAPIVersion
 
         # Before version 5, a publish that the broker refuses is reported as a success.
         client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
         client.username_pw_set(self.username, self._password)
-        client.on_socket_open = _send_at_once
+        client.on_socket_open = _disable_nagle
         if self._tls is not None:
             client.tls_set_context(self._tls)
         return client
 
 
-def _send_at_once(client: Any, userdata: None, connection: Any) -> None:
+def _disable_nagle(client: Any, userdata: None, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
@@ -79,9 +85,8 @@ def _address(url: str) -> tuple[str, int, bool]:
     try:
         parts = urlsplit(url)
         if parts.scheme in ("mqtt", "mqtts") and parts.hostname and parts.path in ("", "/"):
-            parts.hostname.encode(
-                "idna"
-            )  # A name that cannot be looked up would end paho's thread.
+            # Raises for a name that cannot be looked up, which would end paho's thread.
+            parts.hostname.encode("idna")
             secure = parts.scheme == "mqtts"
             return parts.hostname, parts.port or (8883 if secure else 1883), secure
     except ValueError:
@@ -90,7 +95,7 @@ def _address(url: str) -> tuple[str, int, bool]:
 
 
 def _tls_context(settings: MqttSettings) -> Any:
-    import ssl  # As paho is, and for the same reason.
+    import ssl  # Imported here, so that a run without TLS starts sooner.
 
     name = "mqtt.ca_file"
     try:

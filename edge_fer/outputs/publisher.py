@@ -4,114 +4,156 @@ import logging
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
 
-from edge_fer.outputs.broker import Broker
+from edge_fer.events.health import Health
+from edge_fer.events.record import Record
+from edge_fer.events.state import State
+from edge_fer.outputs import home_assistant
+from edge_fer.outputs.broker import Broker, topic_of
+from edge_fer.outputs.output import Output
 from edge_fer.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
-# The backlog stays in SQLite: paho is handed this many at a time.
+# The backlog stays in SQLite: paho is handed this many events at a time.
 _WINDOW = 100
 _KEEPALIVE_S = 60
-_RETRY_S = (1, 30)
-_FLAPS = (5, 60.0)  # so many connections in so many seconds
+_FIRST_RETRY_S, _LAST_RETRY_S = 1, 30
+# This many connections within this time mean that another client has our id.
+_RECONNECT_LOOP_COUNT, _RECONNECT_LOOP_S = 5, 60.0
+_GOODBYE_S = 0.3
 
 
-class Publisher:
-    """paho's callbacks only leave messages, which `pump` reads on the outbox's thread."""
+class Publisher(Output[Record | State | Health]):
+    """The MQTT output. It reads events from the outbox, so a record only wakes it.
+
+    paho's callbacks run on paho's thread, and only queue a call that `poll` then makes.
+    """
+
+    name = "broker"
+    accepts = (Record, State, Health)
 
     def __init__(
-        self, broker: Broker, device: str, client_id: str, outbox: Outbox, wake: Callable[[], None]
+        self,
+        broker: Broker,
+        device: str,
+        client_id: str,
+        outbox: Outbox,
+        discovery: Mapping[str, bytes] | None = None,
     ) -> None:
+        """`discovery` holds Home Assistant's retained messages, by topic."""
+        super().__init__()
         self._broker = broker
-        self._topic = f"edge-fer/{device}"
+        self._device = device
         self._outbox = outbox
-        self._wake = wake
-        self._news: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
-        # By message id, oldest first. paho keeps these, and sends them again after a reconnection.
+        self._discovery = discovery or {}
+        self._callbacks: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
+        # Positions in the store by message id, oldest first. paho resends these on reconnecting.
         self._in_flight: dict[int, int] = {}
-        self._answers: dict[int, Any] = {}
-        self._handed_through = 0
+        self._acknowledgements: dict[int, Any] = {}
+        self._published_through = 0
         self._window = 1
-        self._retry_s: float = _RETRY_S[0]
+        self._retry_s: float = _FIRST_RETRY_S
         self._resume_s = 0.0
-        # By topic. One message of each is in flight at most, so that a bad link piles up none.
-        self._retained = {"availability": b"online"}
+        # By topic. Each has at most one message in flight, so that none pile up on a bad link.
+        self._availability_topic = topic_of(device, "availability")
+        self._retained = {self._availability_topic: b"online", **self._discovery}
         self._retained_sent: dict[str, bytes] = {}
         self._retained_in_flight: dict[int, str] = {}
-        self._connections_s: deque[float] = deque(maxlen=_FLAPS[0])
+        self._health: Health | None = None
+        self._health_due_s = 0.0
+        self._connections_s: deque[float] = deque(maxlen=_RECONNECT_LOOP_COUNT)
         self.connected = False
-        self.fault: str | None = None
 
         self._client = client = broker.client(client_id)
-        client.will_set(f"{self._topic}/availability", "offline", qos=1, retain=True)
-        client.reconnect_delay_set(*_RETRY_S)
-        client.on_connect = lambda _, __, ___, reason, ____: self._tell(self._on_connect, reason)
-        client.on_connect_fail = lambda *_: self._tell(self._on_unreachable, str(sys.exc_info()[1]))
-        client.on_disconnect = lambda *_: self._tell(self._on_disconnect)
-        client.on_publish = lambda _, __, mid, reason, ___: self._tell(self._on_answer, mid, reason)
+        client.will_set(self._availability_topic, "offline", qos=1, retain=True)
+        client.reconnect_delay_set(_FIRST_RETRY_S, _LAST_RETRY_S)
+        defer = self._defer
+        client.on_connect = lambda _, __, ___, reason, ____: defer(self._on_connect, reason)
+        client.on_connect_fail = lambda *_: defer(self._on_unreachable, str(sys.exc_info()[1]))
+        client.on_disconnect = lambda *_: defer(self._on_disconnect)
+        client.on_publish = lambda _, __, mid, reason, ___: defer(self._on_puback, mid, reason)
+        client.on_message = lambda _, __, message: defer(self._on_home_assistant, message.payload)
         client.connect_async(broker.host, broker.port, _KEEPALIVE_S)
         client.loop_start()
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        self._retained["state"] = msgspec.json.encode(state)
+    def handle(self, message: Record | State | Health) -> None:
+        if isinstance(message, State):
+            self._retained[topic_of(self._device, "state")] = msgspec.json.encode(message)
+        elif isinstance(message, Health):
+            if self._health is not None and self._health.faults.keys() != message.faults.keys():
+                self._health_due_s = 0.0
+            self._health = message
+            if time.monotonic() >= self._health_due_s:
+                self._publish_health()
 
-    def send_health(self, health: dict[str, Any]) -> None:
-        if self.connected:
-            # Said again, because a replay under this device's name signs off for it.
-            self._retained_sent.pop("availability", None)
-            self._client.publish(f"{self._topic}/health", msgspec.json.encode(health), retain=True)
-
-    def pump(self) -> None:
-        while self._news:
-            handle, arguments = self._news.popleft()
-            handle(*arguments)
+    def poll(self) -> float | None:
+        while self._callbacks:
+            callback, arguments = self._callbacks.popleft()
+            callback(*arguments)
         if not self.connected:
-            return
-        for name, payload in self._retained.items() - self._retained_sent.items():
-            if name not in self._retained_in_flight.values():
-                self._retained_in_flight[self._retain(name, payload).mid] = name
-                self._retained_sent[name] = payload
+            return None
+        for topic, payload in self._retained.items():
+            changed = self._retained_sent.get(topic) != payload
+            if changed and topic not in self._retained_in_flight.values():
+                self._retained_in_flight[self._retain(topic, payload).mid] = topic
+                self._retained_sent[topic] = payload
+        if (pause_s := self._resume_s - time.monotonic()) > 0:
+            return pause_s
         room = self._window - len(self._in_flight)
-        if room > self._window // 2 and time.monotonic() >= self._resume_s:
-            for position, record in self._outbox.waiting(self._handed_through, room):
-                message = self._client.publish(f"{self._topic}/events", record, qos=1)
-                self._in_flight[message.mid] = self._handed_through = position
+        if room > self._window // 2:
+            for position, record in self._outbox.waiting(self._published_through, room):
+                message = self._client.publish(topic_of(self._device, "events"), record, qos=1)
+                self._in_flight[message.mid] = self._published_through = position
+        return None
 
     @property
-    def drained(self) -> bool:
-        return not self._outbox.waiting(0, 1) and self._retained == self._retained_sent
+    def busy(self) -> bool:
+        return self._retained != self._retained_sent or self._outbox.has_waiting
 
     def close(self) -> None:
+        if self._health is not None and self._health.backlog:
+            log.warning("%d events wait in the store for the broker", self._health.backlog)
+        self._publish_health()
         if self.connected:
-            # A clean disconnection sends no will.
-            farewell = self._retain("availability", "offline")
-            until_s = time.monotonic() + 0.3
-            while farewell.rc == 0 and not farewell.is_published() and time.monotonic() < until_s:
-                time.sleep(0.005)
-            if farewell.rc or not farewell.is_published():
+            # A clean disconnection sends no will, so say `offline` first.
+            offline = self._retain(self._availability_topic, b"offline")
+            if offline.rc == 0:
+                offline.wait_for_publish(_GOODBYE_S)
+            if offline.rc or not offline.is_published():
                 return  # The broker will send the will instead.
         # No `loop_stop`: it would wait for a connection attempt. The thread ends by itself.
         self._client.disconnect()
 
-    def _tell(self, handle: Callable[..., None], *arguments: Any) -> None:
-        self._news.append((handle, arguments))
-        self._wake()
+    def _defer(self, callback: Callable[..., None], *arguments: Any) -> None:
+        self._callbacks.append((callback, arguments))
+        self.wakeup.set()
 
-    def _retain(self, name: str, payload: bytes | str) -> Any:
-        return self._client.publish(f"{self._topic}/{name}", payload, qos=1, retain=True)
+    def _retain(self, topic: str, payload: bytes) -> Any:
+        return self._client.publish(topic, payload, qos=1, retain=True)
+
+    def _publish_health(self) -> None:
+        if self.connected and self._health is not None:
+            self._health_due_s = time.monotonic() + self._broker.health_s
+            # Repeat `online` too: a replay under this device's name ends by retaining `offline`.
+            self._retained_sent.pop(self._availability_topic, None)
+            payload = msgspec.json.encode(self._health)
+            self._client.publish(topic_of(self._device, "health"), payload, retain=True)
 
     def _on_connect(self, reason: Any) -> None:
         if reason.is_failure:
             self._report(f"refused the login ({reason}); check mqtt.username and the password")
             return
         self.connected, self._retained_sent, self._window = True, {}, 1
-        self._connections_s.append(now_s := time.monotonic())
-        if len(self._connections_s) == _FLAPS[0] and now_s - self._connections_s[0] < _FLAPS[1]:
+        if self._discovery:
+            self._client.subscribe(home_assistant.STATUS_TOPIC)
+        times_s = self._connections_s
+        times_s.append(time.monotonic())
+        if len(times_s) == _RECONNECT_LOOP_COUNT and times_s[-1] - times_s[0] < _RECONNECT_LOOP_S:
             self._report("keeps dropping us; check that no other vehicle has this device name")
         else:
             self.fault = None
@@ -122,31 +164,39 @@ class Publisher:
     def _on_disconnect(self) -> None:
         self.connected = False
 
-    def _on_answer(self, mid: int, reason: Any) -> None:
-        self._retained_in_flight.pop(mid, None)
+    def _on_home_assistant(self, status: bytes) -> None:
+        if status == b"online":
+            for topic in self._discovery:
+                self._retained_sent.pop(topic, None)
+
+    def _on_puback(self, mid: int, reason: Any) -> None:
+        topic = self._retained_in_flight.pop(mid, None)
+        if topic in self._discovery and reason.is_failure:
+            self._report(
+                f"refuses Home Assistant's discovery ({reason}); let this device write to "
+                f"{home_assistant.PREFIX}/#"
+            )
         if mid in self._in_flight:
-            self._answers[mid] = reason
-        while (oldest := next(iter(self._in_flight), None)) in self._answers:
-            position, reason = self._in_flight.pop(oldest), self._answers.pop(oldest)
+            self._acknowledgements[mid] = reason
+        while (oldest := next(iter(self._in_flight), None)) in self._acknowledgements:
+            position, reason = self._in_flight.pop(oldest), self._acknowledgements.pop(oldest)
             if reason.is_failure:
-                self._start_over(reason)
+                self._retry_later(reason)
                 return
             self._outbox.mark_sent(position)
             if self._resume_s:
                 self.fault, self._resume_s = None, 0.0
-            self._window, self._retry_s = _WINDOW, _RETRY_S[0]
+            self._window, self._retry_s = _WINDOW, _FIRST_RETRY_S
 
-    def _start_over(self, reason: Any) -> None:
-        """Later, from the refused event, one at a time so that none overtakes it."""
-        self._report(f"refuses events ({reason}); let this device write to {self._topic}/#")
+    def _retry_later(self, reason: Any) -> None:
+        """Starts again from the refused event, one at a time so that none overtakes it."""
+        topics = topic_of(self._device, "#")
+        self._report(f"refuses events ({reason}); let this device write to {topics}")
         self._in_flight.clear()
-        self._answers.clear()
-        self._handed_through, self._window = 0, 1
+        self._acknowledgements.clear()
+        self._published_through, self._window = 0, 1
         self._resume_s = time.monotonic() + self._retry_s
-        self._retry_s = min(2 * self._retry_s, _RETRY_S[1])
+        self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
 
     def _report(self, fault: str) -> None:
-        fault = f"the broker {self._broker} {fault}"
-        if fault != self.fault:
-            log.warning("%s", fault)
-        self.fault = fault
+        self.fault = f"the broker {self._broker} {fault}"

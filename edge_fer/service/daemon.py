@@ -1,20 +1,25 @@
 """The frame loop. It only wires the stages together."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any
 
 from edge_fer.arrays import Image
 from edge_fer.driver.monitor import Monitor
-from edge_fer.events.record import Record
-from edge_fer.outputs.broker import Broker
+from edge_fer.outputs.output import Output
 from edge_fer.service import host
 from edge_fer.service.bundles import installed_bundle
-from edge_fer.service.courier import Courier
+from edge_fer.service.dispatcher import EventDispatcher
+from edge_fer.service.outputs import OutputContext, open_outputs
+from edge_fer.service.recorder import close_interrupted_trip
 from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
 from edge_fer.sources.frame import Frame
 from edge_fer.sources.live import LiveSource
 from edge_fer.store.database import StoreError
+from edge_fer.store.outbox import Outbox
+from edge_fer.vehicle.choose import open_speed_source
 
 REPLAY_DRAIN_S = 10.0
 _WATCHDOG_S = 0.5
@@ -30,16 +35,34 @@ def monitor_for(settings: Settings) -> Monitor:
 
 
 class Daemon:
-    def __init__(self, settings: Settings, replay: bool, show: Callable[[Record], None]) -> None:
+    """One trip: call `replay` or `watch`, once."""
+
+    def __init__(
+        self, settings: Settings, replay: bool, more_outputs: Sequence[Output[Any]] = ()
+    ) -> None:
+        """`more_outputs` join those that the settings turn on."""
         self._camera = settings.camera
-        self._stopping = False
+        self._stopping = self._closed = False
         self._watchdog_due_s = 0.0
-        broker = None if settings.mqtt.url is None else Broker(settings.mqtt)
-        self.monitor = monitor_for(settings)
-        device = settings.device or host.default_device()
-        self.trip = Trip(device, self.monitor.recognizer.bundle.id, replay)
-        self.courier = Courier(settings, self.trip, broker, show)
         self.on_frame: Callable[[Frame], None] | None = None
+        with ExitStack() as on_failure:
+            self._speed = open_speed_source(settings.vehicle)
+            on_failure.callback(self._speed.close)
+            # Publishing and warning are worth doing even when nothing can be stored.
+            may_use_memory = settings.mqtt.url is not None or settings.warnings.any_set
+            outbox = Outbox(settings.state_dir, settings.store.max_mb, may_use_memory)
+            on_failure.callback(outbox.close)
+            close_interrupted_trip(outbox)
+            self.monitor = monitor_for(settings)
+            device = settings.device or host.default_device()
+            self.trip = Trip(device, self.monitor.recognizer.bundle.id, replay, settings.tags)
+            labels = self.monitor.recognizer.labels if settings.driver.emotion else ()
+            outputs = open_outputs(OutputContext(settings, self.trip, outbox, labels))
+            self.dispatcher = EventDispatcher(
+                settings, self.trip, outbox, [*outputs, *more_outputs], self._speed
+            )
+            on_failure.pop_all()
+        self.progress = self.dispatcher.progress
 
     def stop(self) -> None:
         """Safe in a signal handler."""
@@ -54,52 +77,61 @@ class Daemon:
                 if self._stopping:
                     break
         finally:
-            self._finish(REPLAY_DRAIN_S)
-        health = self.courier.health
-        if health.get("store_fault") and (health["backlog"] or health["broker_connected"] is None):
-            raise StoreError(
-                f"events could not be stored ({health['store_fault']}); check the disk"
-            )
+            self.close(REPLAY_DRAIN_S)
+        health = self.dispatcher.health
+        if health and health.store_fault and (health.backlog or health.broker_connected is None):
+            raise StoreError(health.faults["store"])
 
     def watch(self, source: LiveSource) -> None:
-        # Ready does not wait for the camera or the broker: the service outlives both.
+        # READY does not wait for the camera or the broker: the service keeps retrying both.
         host.notify_systemd("READY=1")
-        started_s, progress = time.monotonic(), self.courier.progress
+        started_s, progress = time.monotonic(), self.progress
         try:
             while not self._stopping:
                 frame = source.next_frame()
                 if frame is not None:
                     self._step(max(frame.time_s - started_s, progress.offset_s), frame.image)
-                elif source.lost:
-                    progress.offset_s = time.monotonic() - started_s
-                    self.courier.send(self.monitor.camera_lost(progress.offset_s))
+                else:
+                    self._step_without_frame(time.monotonic() - started_s, source.lost)
                 progress.frames_dropped, progress.camera_restarts = source.dropped, source.restarts
                 self._feed_watchdog()
         finally:
             progress.offset_s = time.monotonic() - started_s
             self._stopping = True
             source.close()
-            self._finish(0.3)
+            self.close()
+
+    def close(self, drain_s: float = 0.3) -> None:
+        """Ends the trip, and waits up to `drain_s` for the broker. It is safe to repeat."""
+        if self._closed:
+            return
+        self._closed = True
+        host.notify_systemd("STOPPING=1")
+        offset_s = self.progress.offset_s
+        try:
+            if self.progress.frames or self.trip.state.last:  # Else there was no trip to end.
+                self.dispatcher.send(self.monitor.stop(offset_s), offset_s, None)
+        finally:
+            self._speed.close()
+            self.dispatcher.close(drain_s, hurry=lambda: self._stopping)
 
     def _step(self, offset_s: float, image: Image) -> None:
         image = self._camera.upright(image)
+        speed_kmh = self._speed.kmh_at(offset_s)
         events = self.monitor.step(image, offset_s)
-        self.courier.progress.frames += 1
-        self.courier.progress.offset_s = offset_s
-        self.courier.send(events)
+        self.progress.frames += 1
+        self.dispatcher.send(events, offset_s, speed_kmh)
         if self.on_frame is not None:
             self.on_frame(Frame(offset_s, image))
 
+    def _step_without_frame(self, offset_s: float, camera_lost: bool) -> None:
+        """An open alert goes on sounding while frames are late."""
+        events = self.monitor.camera_lost(offset_s) if camera_lost else []
+        self.dispatcher.send(events, offset_s, self._speed.kmh_at(offset_s))
+
     def _feed_watchdog(self) -> None:
-        """Only while both the frame loop and the courier are getting somewhere."""
+        """Only while both the frame loop and the store's thread make progress."""
         now_s = time.monotonic()
-        if now_s >= self._watchdog_due_s and not self.courier.stalled:
+        if now_s >= self._watchdog_due_s and not self.dispatcher.stalled:
             self._watchdog_due_s = now_s + _WATCHDOG_S
             host.notify_systemd("WATCHDOG=1")
-
-    def _finish(self, drain_s: float) -> None:
-        host.notify_systemd("STOPPING=1")
-        progress = self.courier.progress
-        if progress.frames or self.monitor.state.sight:  # A source that never opened is no trip.
-            self.courier.send(self.monitor.stop(progress.offset_s))
-        self.courier.close(drain_s, hurry=lambda: self._stopping)

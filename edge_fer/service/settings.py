@@ -9,15 +9,20 @@ from typing import Annotated, Any
 import msgspec
 import platformdirs
 from msgspec import Meta, Struct, inspect
+from msgspec.structs import replace
 
 from edge_fer.driver.settings import DriverSettings
 from edge_fer.errors import SettingsError
 from edge_fer.outputs.broker import MqttSettings
+from edge_fer.outputs.warnings.settings import WarningSettings
 from edge_fer.perception.expression.manifest import VoteRule
 from edge_fer.perception.recognizer import LandmarksSetting
+from edge_fer.service.driver_id import MAX_ID_LENGTH, is_valid_id
 from edge_fer.sources.camera import CameraSettings
+from edge_fer.vehicle.settings import VehicleSettings, is_speed_table
 
 _MAX_FILE_BYTES = 1_000_000
+_MAX_TAGS = 32  # Every event carries them all.
 
 
 class StoreSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,12 +42,17 @@ def usual_state_dir() -> Path:
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     device: str | None = None
+    driver_id: str | int | None = None
+    driver_id_file: Path | None = None
     state_dir: Path = msgspec.field(default_factory=usual_state_dir)
     models: Path | None = None
     vote: VoteRule | None = None
     landmarks: LandmarksSetting = "litert"
     camera: CameraSettings = CameraSettings()
     driver: DriverSettings = DriverSettings()
+    vehicle: VehicleSettings = VehicleSettings()
+    warnings: WarningSettings = WarningSettings()
+    tags: Annotated[dict[str, str | int], Meta(max_length=_MAX_TAGS)] = {}
     store: StoreSettings = StoreSettings()
     mqtt: MqttSettings = MqttSettings()
     preview: PreviewSettings = PreviewSettings()
@@ -55,6 +65,32 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 f"the device name {name!r} cannot be part of an MQTT topic; give 1 to 128 "
                 "characters, without /, + or #"
             )
+        texts = [*self.tags, *self.tags.values(), self.driver_id]
+        for text in (str(text) for text in texts if text not in (None, "")):
+            if not is_valid_id(text):
+                raise SettingsError(
+                    f"{text[:40]!r} cannot be a tag or a driver's id; give one line of up to "
+                    f"{MAX_ID_LENGTH} characters"
+                )
+
+    def for_live_camera(self) -> "Settings":
+        if is_speed_table(self.vehicle.speed):
+            raise SettingsError(
+                "a file of speeds is only for a replay; set vehicle.speed to gpsd, obd:PORT or a "
+                "command"
+            )
+        return self
+
+    def for_replay(self, mqtt_url: str | None, warn: bool) -> "Settings":
+        """A replay with a vehicle's settings must not act as that vehicle, or read its sensors."""
+        speed = self.vehicle.speed
+        return replace(
+            self,
+            driver_id_file=None,
+            mqtt=replace(self.mqtt, url=mqtt_url),
+            vehicle=replace(self.vehicle, speed=speed if is_speed_table(speed) else None),
+            warnings=self.warnings if warn else WarningSettings(),
+        )
 
 
 def _key_types(kind: Any, prefix: str = "") -> dict[str, Any]:
@@ -69,6 +105,9 @@ def _key_types(kind: Any, prefix: str = "") -> dict[str, Any]:
 def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Settings:
     """`flags` are by dotted key, such as `camera.source`. None means that one was not given."""
     values = {} if path is None else _read(path)
+    vehicle = values.get("vehicle")
+    if isinstance(vehicle, dict) and is_speed_table(vehicle.get("speed")):
+        vehicle["speed"] = str(_beside(path, vehicle["speed"]))
     for key, value in (flags or {}).items():
         *table, name = key.split(".")
         holder = values.setdefault(table[0], {}) if table else values
@@ -126,6 +165,8 @@ def _explain(message: str) -> str:
         given = wrong[1].strip("'").lower()
         nearest = difflib.get_close_matches(given, allowed, 1, cutoff=0)[0]
         return f"{key} cannot be {wrong[1]}; did you mean {nearest}? It takes {', '.join(allowed)}"
+    if key == "warnings.command":
+        return f'{key} is not a list; write it as ["program", "argument"], which no shell reads'
     wanted = cause.replace(" | null", "").replace("`object`", "`table`").replace("`", "")
     return f"{key}: {wanted[0].lower()}{wanted[1:]}; see docs/settings.md"
 

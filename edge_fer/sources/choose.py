@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Generator
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from edge_fer.sources.capture import open_rtsp, open_usb
 from edge_fer.sources.files import open_recording
 from edge_fer.sources.frame import Frame
 from edge_fer.sources.gstreamer import GStreamerCamera, jetson_pipeline, users_pipeline
-from edge_fer.sources.live import LiveSource
+from edge_fer.sources.live import LOST_S, LiveSource
 from edge_fer.sources.pi import PiCamera
 
 _KINDS = "a video, a folder, a USB camera's number, picamera, jetson or rtsp://HOST/PATH"
@@ -57,13 +58,23 @@ def _rtsp_opener(url: str, settings: CameraSettings) -> Callable[[], Camera]:
     return partial(open_rtsp, url, read_secret(settings.password_file))
 
 
+def at_true_speed(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """A recording's frames, each held back until its own time."""
+    started_s = None
+    for frame in frames:
+        started_s = time.monotonic() - frame.time_s if started_s is None else started_s
+        time.sleep(min(max(started_s + frame.time_s - time.monotonic(), 0), LOST_S))
+        started_s = min(started_s, time.monotonic() - frame.time_s)  # A long gap is cut short.
+        yield frame
+
+
 def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, None, None]:
     """The first seconds of any source, upright, for a person who is waiting: a fault raises."""
     open_camera = camera_opener(settings)
     source = (
         open_recording(Path(str(settings.source)), settings.fps)
         if open_camera is None
-        else LiveSource(open_camera, settings.fps, patient=False)
+        else LiveSource(open_camera, settings.fps)
     )
     first_s = None
     with closing(source):

@@ -15,20 +15,25 @@ from edge_fer.sources.frame import Frame
 log = logging.getLogger(__name__)
 
 LOST_S = 3.0
+_WAIT_S = 0.2
 _FIRST_FRAME_S = 4.5
 _OPENING_S = 12.0
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 10.0
 # A thread that hangs inside a driver cannot be ended, so past a few only a restart frees them.
 _MAX_HUNG = 3
+# In the dark, a camera's noise reduction can leave no noise. Limited-range video's black is 16.
+_BLACK_LEVEL = 20
 
 
-def _same(image: Image, other: Image | None) -> bool:
-    """A working sensor has noise, so two equal frames mean a frozen one."""
-    if other is None or image.shape != other.shape:
+def _is_frozen(image: Image, last: Image | None) -> bool:
+    """A working sensor has noise, so two equal frames mean a frozen one, unless both are black."""
+    if last is None or image.shape != last.shape:
         return False
     row = len(image) // 2
-    return bool((image[row] == other[row]).all()) and cv2.norm(image, other, cv2.NORM_INF) == 0
+    equal = bool((image[row] == last[row]).all()) and cv2.norm(image, last, cv2.NORM_INF) == 0
+    # The mean, because a camera may print the date on its picture or have a hot pixel.
+    return equal and max(cv2.mean(image)[:3]) > _BLACK_LEVEL
 
 
 class _Reader(threading.Thread):
@@ -64,12 +69,12 @@ class _Reader(threading.Thread):
         while not self._given_up:
             camera.grab()
             now_s = time.monotonic()
-            # A quarter of a period early will do, or jitter would halve the rate.
+            # Accept a frame up to a quarter of a period early, or jitter would halve the rate.
             if now_s < due_s - self._period_s / 4 or self._given_up:
                 continue
             due_s = max(due_s, now_s - self._period_s / 2) + self._period_s
             image = camera.retrieve()
-            if not _same(image, last):
+            if not _is_frozen(image, last):
                 last = image
                 self.frames += 1
                 self.deadline_s = now_s + LOST_S
@@ -82,11 +87,11 @@ class _Reader(threading.Thread):
 
 
 class LiveSource:
-    def __init__(self, open_camera: Callable[[], Camera], fps: float, patient: bool) -> None:
-        """A `patient` source keeps trying a camera that has never worked; another raises."""
+    """A camera's frames. It is opened at the first read, and again whenever it fails."""
+
+    def __init__(self, open_camera: Callable[[], Camera], fps: float) -> None:
         self._open_camera = open_camera
         self._fps = fps
-        self._patient = patient
         self._arrived = threading.Condition()
         self._newest: Frame | None = None
         self._reader: _Reader | None = None
@@ -94,23 +99,37 @@ class LiveSource:
         self._retry_s = _FIRST_RETRY_S
         self._reopen_s = 0.0
         self._lost_at_s = time.monotonic() + _FIRST_FRAME_S
-        self._complaint = ""
+        self._logged = ""
         self.restarts = 0
         self.dropped = 0  # frames that a newer one replaced before they were taken
 
-    def next_frame(self, timeout_s: float = 0.2) -> Frame | None:
-        self._tend()
+    def wait_for_first_frame(self) -> None:
+        """Raises the cause, in place of trying again, if the camera does not work at once."""
+        while True:
+            failure = self._supervise()
+            with self._arrived:
+                if self._arrived.wait_for(lambda: self._newest, 0 if failure else _WAIT_S):
+                    return
+            if failure is not None:
+                raise failure
+
+    def next_frame(self, timeout_s: float = _WAIT_S) -> Frame | None:
+        failure = self._supervise()
+        if failure is not None and str(failure) != self._logged:
+            self._logged = str(failure)
+            log.warning("%s", failure)
         with self._arrived:
             self._arrived.wait_for(lambda: self._newest, timeout_s)
             frame, self._newest = self._newest, None
         if frame is not None:
-            self._lost_at_s, self._patient = frame.time_s + LOST_S, True
+            self._lost_at_s = frame.time_s + LOST_S
         return frame
 
     def __iter__(self) -> Iterator[Frame]:
-        """Frames until the camera is lost."""
-        while not (self._patient and self.lost):
-            if frame := self.next_frame():
+        """Frames until the camera fails, which raises."""
+        self.wait_for_first_frame()
+        while (frame := self.next_frame()) or not self.lost:
+            if frame is not None:
                 yield frame
         raise CameraError("the camera stopped, or repeats one frame; check its cable and power")
 
@@ -129,32 +148,32 @@ class LiveSource:
             self._newest = frame
             self._arrived.notify()
 
-    def _tend(self) -> None:
+    def _supervise(self) -> CameraError | None:
+        """Starts a reader when one is due. Returns the cause if the last one has just failed."""
         now_s, reader = time.monotonic(), self._reader
         if reader is None:
             if now_s >= self._reopen_s:
                 self._reader = _Reader(self._open_camera, self._fps, self._deliver)
                 self._reader.start()
         elif not reader.is_alive() or now_s > reader.deadline_s:
-            self._retire(reader, now_s)
+            return self._retire(reader, now_s)
+        return None
 
-    def _retire(self, reader: _Reader, now_s: float) -> None:
+    def _retire(self, reader: _Reader, now_s: float) -> CameraError:
         error = reader.error or CameraError(
             "the camera hangs or repeats one frame; check its cable and power"
         )
         reader.give_up()
         self._reader = None
         self._hung = [thread for thread in (*self._hung, reader) if thread.is_alive()]
-        if not isinstance(error, CameraError) or not (self._patient or reader.frames):
+        if not isinstance(error, CameraError):  # such as a missing library
             raise error
         if len(self._hung) > _MAX_HUNG:
             raise CameraError("the camera's driver hangs at every try; restart the service")
         if reader.frames > 1:
-            self._retry_s, self._complaint = _FIRST_RETRY_S, ""
-        if str(error) != self._complaint:
-            self._complaint = str(error)
-            log.warning("%s", error)
+            self._retry_s, self._logged = _FIRST_RETRY_S, ""
         self._lost_at_s = now_s
         self.restarts += 1
         self._reopen_s = now_s + self._retry_s
         self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
+        return error

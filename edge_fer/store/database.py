@@ -1,16 +1,17 @@
-"""The event store's file format, and reading it. Readers never hold up the service."""
+"""The event store's file format, and opening it to read. Readers never hold up the service."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from edge_fer.errors import EdgeFerError
-from edge_fer.events.record import rfc3339
+
+Value = TypeVar("Value")
 
 FILE_NAME = "events.sqlite"
 FORMAT_VERSION = 1
@@ -32,7 +33,6 @@ CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are 
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-_PAGE_ROWS = 5000
 
 
 class StoreError(EdgeFerError):
@@ -56,9 +56,21 @@ def check_whole(db: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError(" ".join(verdict.split()))
 
 
-def note(db: sqlite3.Connection, name: str) -> Any:
-    row = db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
-    return None if row is None else msgspec.json.decode(row[0])
+@dataclass(frozen=True)
+class Note(Generic[Value]):
+    """A row of the `notes` table: its name, and the type of its value."""
+
+    name: str
+    type: Any
+
+    def read(self, db: sqlite3.Connection) -> Value | None:
+        """None if it is missing or damaged."""
+        query = "SELECT CAST(value AS BLOB) FROM notes WHERE name = ?"
+        row = db.execute(query, (self.name,)).fetchone()
+        try:
+            return None if row is None else msgspec.json.decode(row[0], type=self.type)
+        except (msgspec.DecodeError, UnicodeError):
+            return None
 
 
 @contextmanager
@@ -79,28 +91,3 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection | None]:
         raise StoreError(
             f"{path} is damaged ({error}); the next `edge-fer run` sets it aside and starts anew"
         ) from error
-
-
-def read_records(
-    state_dir: Path,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    types: Sequence[str] = (),
-) -> Iterator[list[str]]:
-    """Pages of JSON records, oldest first. No lock is held between pages."""
-    conditions, values = ["position > ?"], list(types)
-    if types:
-        conditions.append(f"type IN ({', '.join('?' * len(types))})")
-    for condition, moment in (("time >= ?", since), ("time < ?", until)):
-        if moment is not None:
-            conditions.append(condition)
-            values.append(rfc3339(moment))
-    query = (
-        f"SELECT position, record FROM events WHERE {' AND '.join(conditions)} "
-        f"ORDER BY position LIMIT {_PAGE_ROWS}"
-    )
-    with reading(state_dir) as db:
-        after = 0
-        while db and (rows := db.execute(query, (after, *values)).fetchall()):
-            after = rows[-1][0]
-            yield [record for _, record in rows]

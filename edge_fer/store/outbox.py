@@ -5,6 +5,7 @@ import logging
 import os
 import sqlite3
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,13 +17,14 @@ import msgspec
 
 from edge_fer.events.record import Record
 from edge_fer.store import database
-from edge_fer.store.database import LOCAL, SENT, WAITING, StoreError
+from edge_fer.store.database import LOCAL, SENT, WAITING, Note, StoreError, Value
 
 log = logging.getLogger(__name__)
 
 MAX_IN_MEMORY = 10_000
 _LOCK_NAME = "service.lock"
-_COMPANIONS = ("", "-wal", "-shm")
+_FILE_SUFFIXES = ("", "-wal", "-shm")
+_DROPPED: Note[int] = Note("dropped", int)
 
 
 class _Row(NamedTuple):
@@ -53,7 +55,7 @@ def is_in_use(state_dir: Path) -> bool:
 
 
 class Outbox:
-    """For one thread at a time."""
+    """The store's thread appends and commits, while the publisher's reads and marks as sent."""
 
     def __init__(self, state_dir: Path, max_mb: float, may_use_memory: bool) -> None:
         """With `may_use_memory`, a store that will not open is replaced by one in memory."""
@@ -61,10 +63,12 @@ class Outbox:
         self._max_bytes = max_mb * 1e6
         self._unstored: deque[_Row] = deque()
         self._notes: dict[str, Any] = {}
-        self._position = self._sent_through = 0
+        self._position = self._committed_through = self._sent_through = 0
+        self._waiting_on_disk: int | None = None  # a cached count
+        self._mutex = threading.RLock()
         self._sent: set[int] = set()  # accepted by the broker, and not yet marked so on the disk
         self._lock: int | None = None
-        self._unopened: str | None = None
+        self._open_fault: str | None = None
         self.fault: str | None = None  # why the last write failed
         self.set_aside: str | None = None  # the name of a damaged file
         self.dropped = 0  # events that were lost before they were sent
@@ -83,76 +87,104 @@ class Outbox:
                     "--state-dir"
                 ) from error
             self._fail(error)
-            self._unopened, self._max_bytes = self.fault, min(self._max_bytes, 8e6)
+            self._open_fault, self._max_bytes = self.fault, min(self._max_bytes, 8e6)
             self._connect(":memory:")
 
     def append(self, records: Iterable[Record], publish: bool) -> None:
-        """Takes records in. They are on the disk after the next `commit`."""
-        for record in records:
-            self._position += 1
-            text = msgspec.json.encode(record).decode()
-            delivery = WAITING if publish else LOCAL
-            self._unstored.append(
-                _Row(self._position, record["time"], record["type"], delivery, text)
-            )
+        """Takes records in. They are stored, and may be published, after the next `commit`."""
+        delivery = WAITING if publish else LOCAL
+        with self._mutex:
+            for record in records:
+                self._position += 1
+                text = msgspec.json.encode(record).decode()
+                self._unstored.append(
+                    _Row(self._position, record.time, record.type, delivery, text)
+                )
 
-    def note(self, name: str) -> Any:
-        return database.note(self._db, name)
+    def note(self, note: Note[Value]) -> Value | None:
+        with self._mutex:
+            return note.read(self._db)
 
-    def set_note(self, name: str, value: Any) -> None:
-        self._notes[name] = value
+    def set_note(self, note: Note[Value], value: Value) -> None:
+        """It is stored by the next `commit`."""
+        with self._mutex:
+            self._notes[note.name] = value
 
     def waiting(self, after: int, limit: int) -> list[tuple[int, str]]:
         """The positions and records of the next events to publish."""
-        after = max(after, self._sent_through)
-        rows = self._query(
-            "SELECT position, record FROM events WHERE delivery = ? AND position > ? "
-            "ORDER BY position LIMIT ?",
-            (WAITING, after, limit),
-        )
-        in_memory = (
-            (row.position, row.record)
-            for row in self._unstored
-            if row.delivery == WAITING and row.position > after
-        )
-        return rows + list(islice(in_memory, limit - len(rows)))
+        with self._mutex:
+            after = max(after, self._sent_through)
+            rows = self._query(
+                "SELECT position, record FROM events WHERE delivery = ? AND position > ? "
+                "ORDER BY position LIMIT ?",
+                (WAITING, after, limit),
+            )
+            in_memory = (  # those whose commit failed
+                (row.position, row.record)
+                for row in self._unstored
+                if row.delivery == WAITING and after < row.position <= self._committed_through
+            )
+            return rows + list(islice(in_memory, limit - len(rows)))
+
+    @property
+    def has_waiting(self) -> bool:
+        """It does not wait for the disk: while a commit is under way, the answer is yes."""
+        if not self._mutex.acquire(blocking=False):
+            return True
+        try:
+            return bool(self.waiting(0, 1))
+        finally:
+            self._mutex.release()
 
     def mark_sent(self, position: int) -> None:
-        """One by one: events that a failing disk hid from `waiting` must stay waiting."""
-        self._sent.add(position)
-        self._sent_through = position
+        """Marks only this event: earlier ones that a failed read skipped must stay waiting."""
+        with self._mutex:
+            self._sent.add(position)
+            self._sent_through = position
 
     def backlog(self) -> int:
-        counts = self._query("SELECT count(*) FROM events WHERE delivery = ?", (WAITING,))
-        in_memory = sum(row.delivery == WAITING for row in self._unstored)
-        return max(sum(count for (count,) in counts) + in_memory - len(self._sent), 0)
+        with self._mutex:
+            if self._waiting_on_disk is None:
+                counts = self._query("SELECT count(*) FROM events WHERE delivery = ?", (WAITING,))
+                self._waiting_on_disk = counts[0][0] if counts else None
+            in_memory = sum(row.delivery == WAITING for row in self._unstored)
+            return max((self._waiting_on_disk or 0) + in_memory - len(self._sent), 0)
 
     def commit(self) -> None:
         """Writes all that is new in one transaction. On a fault it stays in memory."""
-        if not (self._unstored or self._notes or self._sent):
-            return
-        try:
+        with self._mutex:
+            self._committed_through = self._position
+            if not (self._unstored or self._notes or self._sent):
+                return
+            self._waiting_on_disk = None
             try:
-                self._write()
-            except sqlite3.OperationalError:  # A full disk is a DatabaseError too.
-                raise
-            except sqlite3.DatabaseError as error:
-                self._start_anew(error)
-                self._write()
-        except (OSError, sqlite3.Error) as error:
-            self._fail(error)
-            while len(self._unstored) > MAX_IN_MEMORY:
-                position = self._unstored.popleft().position
-                self.dropped += position not in self._sent
-                self._sent.discard(position)
+                self._write_or_start_anew()
+            except (OSError, sqlite3.Error) as error:
+                self._fail(error)
+                while len(self._unstored) > MAX_IN_MEMORY:
+                    position = self._unstored.popleft().position
+                    self.dropped += position not in self._sent
+                    self._sent.discard(position)
 
     def close(self) -> None:
-        # Out of WAL mode, a reader who may not write in the folder can still open the file.
-        with suppress(sqlite3.Error):
-            self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
-        self._db.close()
-        if self._lock is not None:
-            os.close(self._lock)
+        with self._mutex:
+            # Out of WAL mode, a reader who may not write in the folder can still open the file.
+            with suppress(sqlite3.Error):
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+            self._db.close()
+            if self._lock is not None:
+                os.close(self._lock)
+
+    def _write_or_start_anew(self) -> None:
+        try:
+            self._write()
+        except (
+            sqlite3.OperationalError
+        ):  # As for a full disk. It is a DatabaseError, but no damage.
+            raise
+        except sqlite3.DatabaseError as error:
+            self._start_anew(error)
+            self._write()
 
     def _open(self) -> None:
         try:
@@ -174,11 +206,11 @@ class Outbox:
             db.executescript(database.TABLES)
         (last,) = db.execute("SELECT max(position) FROM events").fetchone()
         self._position = max(self._position, last or 0)
-        self.dropped = max(self.dropped, self.note("dropped") or 0)
+        self.dropped = max(self.dropped, _DROPPED.read(db) or 0)
 
     def _start_anew(self, error: Exception) -> None:
         folder = Path(tempfile.mkdtemp(prefix="damaged-", dir=self._path.parent))
-        for ending in _COMPANIONS:  # Before closing, which would delete the log.
+        for ending in _FILE_SUFFIXES:  # Before closing, which would delete the write-ahead log.
             with suppress(FileNotFoundError):
                 Path(f"{self._path}{ending}").rename(folder / f"{database.FILE_NAME}{ending}")
         self._db.close()
@@ -195,7 +227,7 @@ class Outbox:
                 [(SENT, position) for position in self._sent],
             )
             if dropped := self._trim():
-                self._notes["dropped"] = self.dropped + dropped
+                self._notes[_DROPPED.name] = self.dropped + dropped
             db.executemany(
                 "INSERT OR REPLACE INTO notes VALUES (?, ?)",
                 [
@@ -209,7 +241,7 @@ class Outbox:
         self._unstored.clear()
         self._notes.clear()
         self._sent.clear()
-        self.fault = self._unopened
+        self.fault = self._open_fault
 
     def _trim(self) -> int:
         """Drops the oldest events down to the cap, and returns how many had not been sent."""

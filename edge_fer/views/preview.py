@@ -3,7 +3,7 @@
 import base64
 import secrets
 import threading
-from collections.abc import Callable
+from collections import deque
 from typing import Any
 
 import cv2
@@ -14,7 +14,10 @@ from edge_fer.arrays import Image
 from edge_fer.driver.aiming import aiming_advice
 from edge_fer.driver.monitor import Monitor, Snapshot
 from edge_fer.errors import EdgeFerError
-from edge_fer.events.record import Record, describe
+from edge_fer.events.health import Health
+from edge_fer.events.record import Record
+from edge_fer.events.words import describe
+from edge_fer.outputs.output import Output
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.tracker import Tracker
 from edge_fer.service.settings import PreviewSettings
@@ -23,8 +26,7 @@ from edge_fer.views.access import Access
 from edge_fer.views.overlay import draw_monitor
 from edge_fer.views.pages import TEMPLATES
 
-Overview = Callable[[], tuple[dict[str, Any], list[Record]]]
-
+_RECENT_EVENTS = 12
 _COOKIE = "edge_fer_token"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; connect-src 'self'"
 
@@ -38,22 +40,33 @@ def _data_url(image: Image) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 
 
-def _service_rows(health: dict[str, Any]) -> list[tuple[str, str]]:
-    if not health:
+def _service_rows(health: Health | None) -> list[tuple[str, str]]:
+    if health is None:
         return []
     connected = {None: "none set", True: "connected", False: "not connected"}
-    return [
-        ("Device", health["device"]),
-        ("Models", health["models"]),
-        ("Frames", f"{health['fps']:.0f} a second"),
-        ("Broker", health["broker_fault"] or connected[health["broker_connected"]]),
-        ("Backlog", f"{health['backlog']} events"),
-        ("Store", health["store_fault"] or "working"),
-    ]
+    rows = {
+        "device": health.device,
+        "models": health.models,
+        "frames": f"{health.fps:.0f} a second",
+        "speed": "unknown" if health.speed_kmh is None else f"{health.speed_kmh:.0f} km/h",
+        "limits": ", ".join(health.limits) or "none",
+        "broker": connected[health.broker_connected],
+        "backlog": f"{health.backlog} events",
+        "store": "working",
+    }
+    return [(name.capitalize(), text) for name, text in (rows | health.faults).items()]
 
 
-class Preview:
+class Preview(Output[Record | Health]):
+    """The web server. As an output, it keeps the latest records and health to show."""
+
+    name = "preview"
+    accepts = (Record, Health)
+
     def __init__(self, settings: PreviewSettings) -> None:
+        super().__init__()
+        self._health: Health | None = None
+        self._records: deque[Record] = deque(maxlen=_RECENT_EVENTS)
         self._access = Access(settings.host, settings.token_file)
         self._latest: tuple[Image, Snapshot] | None = None
         self._anywhere: Tracker | None = None
@@ -64,8 +77,8 @@ class Preview:
         app.add_url_rule("/now", view_func=self._now)
         host = "127.0.0.1" if settings.host == "localhost" else settings.host
         try:
-            # One thread draws, so viewers share one core's worth at most. waitress buffers the
-            # answers, so one that stalls holds up nobody.
+            # One thread draws, so viewers use one core at most. waitress buffers the answers, so
+            # a viewer that stalls holds up no other.
             server: Any = create_server(
                 app, host=host, port=settings.port, threads=1, max_request_body_size=1024
             )
@@ -77,10 +90,16 @@ class Preview:
         self._serve = server.run
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}/"
 
-    def start(self, monitor: Monitor, overview: Overview) -> None:
+    def start(self, monitor: Monitor) -> None:
         """It serves until the process ends."""
-        self._monitor, self._overview = monitor, overview
+        self._monitor = monitor
         threading.Thread(target=self._serve, name="preview", daemon=True).start()
+
+    def handle(self, message: Record | Health) -> None:
+        if isinstance(message, Health):
+            self._health = message
+        else:
+            self._records.appendleft(message)
 
     def offer(self, frame: Frame) -> None:
         self._latest = (frame.image, self._monitor.snapshot())
@@ -111,10 +130,9 @@ class Preview:
         return TEMPLATES.get_template("preview.html").render(voters=voters, nonce=flask.g.nonce)
 
     def _now(self) -> dict[str, Any]:
-        health, records = self._overview()
         answer = {
-            "service": _service_rows(health),
-            "events": [(f"{r['offset_s']:.1f} s", describe(r)) for r in reversed(records)],
+            "service": _service_rows(self._health),
+            "events": [(f"{r.offset_s:.1f} s", describe(r)) for r in self._records.copy()],
             "crops": [],
         }
         sight = self._monitor.state.sight

@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_fer.events.record import Record, rfc3339
 from edge_fer.views.pages import TEMPLATES
-from edge_fer.views.trips import SEEN_WITHOUT_LABEL, Span, TripSummary, trips_of
+from edge_fer.views.trips import KINDS, SEEN_WITHOUT_LABEL, Span, TripSummary, trips_of
 
 # A timeline is this many steps wide however long the trip, so ten hours draw as fast as a minute.
 _STEPS = 600
@@ -43,7 +43,7 @@ def _bars(spans: list[Span], trip: TripSummary, emphasise: bool) -> list[tuple[i
     step_s = trip.length_s / _STEPS or 1.0
     filled = [0.0] * _STEPS
     for span in spans:
-        start, end = ((time_s - trip.from_s) / step_s for time_s in span[:2])
+        start, end = ((time_s - trip.from_s) / step_s for time_s in span)
         for step in range(min(int(start), _STEPS - 1), min(int(end) + 1, _STEPS)):
             filled[step] += min(end, step + 1) - max(start, step)
     bars: list[tuple[int, int, float]] = []
@@ -71,28 +71,25 @@ def _lanes(trip: TripSummary, kind: str) -> list[dict[str, Any]]:
 
 def _view(trip: TripSummary) -> dict[str, Any]:
     first, last, length_s = trip.first, trip.last, trip.length_s
-    # The end's clock is the likelier to have been set.
-    anchor = first if first["replay"] or not last["clock_synced"] else last
-    began = datetime.fromisoformat(anchor["time"].replace("Z", "+00:00"))
-    if not first["replay"]:
-        began -= timedelta(seconds=anchor["offset_s"])
+    # Date the trip from its end if the clock had been set by then: it may have jumped meanwhile.
+    anchor = first if first.replay or not last.clock_synced else last
+    began = datetime.fromisoformat(anchor.time.replace("Z", "+00:00"))
+    if not first.replay:
+        began -= timedelta(seconds=anchor.offset_s)
     tick_s = next((tick for tick in _TICKS_S if length_s / tick < 5), length_s / 4)
     ticks_s = [
-        tick_s * n for n in range(int(trip.from_s / tick_s), int(last["offset_s"] / tick_s) + 1)
+        tick_s * n for n in range(int(trip.from_s / tick_s), int(last.offset_s / tick_s) + 1)
     ]
-    with_hours = last["offset_s"] >= 3600
-    alerts = sorted(
-        ((span, name) for name, spans in trip.spans["alert"].items() for span in spans),
-        key=lambda alert: alert[0].from_s,
-    )
+    with_hours = last.offset_s >= 3600
     return {
         "first": first,
-        "last": last,
+        "status": trip.state.status,
+        "driver_ids": list(trip.driver_ids),
         "began": began,
-        "clock_synced": anchor["clock_synced"],
+        "clock_synced": anchor.clock_synced,
         "length_s": length_s,
         "unseen_s": trip.total_s("unseen"),
-        "groups": {kind: _lanes(trip, kind) for kind in ("alert", "expression", "unseen")},
+        "groups": {kind: _lanes(trip, kind) for kind in KINDS},
         "ticks": [
             (100 * (time_s - trip.from_s) / (length_s or 1), _clock(time_s, with_hours))
             for time_s in ticks_s
@@ -100,12 +97,14 @@ def _view(trip: TripSummary) -> dict[str, Any]:
         ],
         "alerts": [
             {
-                "name": _words(name),
+                "name": _words(start.alert),
+                "cause": start.cause and _words(start.cause),
+                "speed_kmh": start.speed_kmh,
                 "at": _clock(span.from_s, with_hours),
                 "seconds": span.to_s - span.from_s,
-                "ended": "recovered" if span.note is None else _words(span.note),
+                "ended": "recovered" if ended_by is None else _words(ended_by),
             }
-            for span, name in alerts
+            for span, start, ended_by in trip.alerts
         ],
     }
 
@@ -119,7 +118,7 @@ def write_report(
     def views() -> Iterator[dict[str, Any]]:
         nonlocal count
         for trip in trips_of(records):
-            times = sorted((trip.first["time"], trip.last["time"]))
+            times = sorted((trip.first.time, trip.last.time))
             if (not since or times[1] >= rfc3339(since)) and (
                 not until or times[0] < rfc3339(until)
             ):

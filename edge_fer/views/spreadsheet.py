@@ -8,23 +8,28 @@ import msgspec
 
 from edge_fer.events.record import Record
 
+# New columns go at the end, for programs that count them.
 COLUMNS = (
     *("time", "type", "emotion", "previous", "confidence", "status", "alert", "state", "reason"),
     *("offset_s", "began_s", "device", "trip", "seq", "id", "alert_id", "pose_ready"),
     *("clock_synced", "replay", "models", "schema", "scores"),
+    *("cause", "duration_s", "limits", "speed_kmh", "driver_id", "tags"),
 )
-_FROM_USERS = ("emotion", "previous", "device", "models")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        return msgspec.json.encode(value).decode() if value else None
+    if isinstance(value, tuple):
+        value = " ".join(value)
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
 
 
 def write_csv(records: Iterable[Record], out: TextIO) -> None:
     writer = csv.writer(out)
     writer.writerow(COLUMNS)
     for record in records:
-        for column in _FROM_USERS:
-            text = record.get(column)
-            if text and text.lstrip().startswith(_FORMULA_STARTS):
-                record[column] = f"'{text}"
-        if "scores" in record:
-            record["scores"] = msgspec.json.encode(record["scores"]).decode()
-        writer.writerow(map(record.get, COLUMNS))
+        writer.writerow([_cell(getattr(record, column, None)) for column in COLUMNS])

@@ -168,14 +168,11 @@ def test_a_wrong_broker_or_login_gets_nothing_and_is_explained(
 
 def test_two_services_with_one_client_id_report_the_loop(broker, tmp_path):
     address = Broker(MqttSettings(url=broker.start().url))
-    twins = [
-        Publisher(address, "van", "van", Outbox(tmp_path / name, 1, False), lambda: None)
-        for name in "ab"
-    ]
+    twins = [Publisher(address, "van", "van", Outbox(tmp_path / name, 1, False)) for name in "ab"]
 
     def complaint():
         for twin in twins:
-            twin.pump()
+            twin.poll()
         return "device name" in (twins[0].fault or "")
 
     wait_for(complaint, 30)

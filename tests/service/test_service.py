@@ -3,7 +3,6 @@
 import os
 import socket
 import sys
-import time
 
 import cv2
 import pytest
@@ -67,8 +66,8 @@ def test_the_next_start_closes_an_alert_that_a_power_cut_left_open(
 def test_the_state_carries_the_open_alerts():
     trip, states = Trip("van", "models", replay=False), []
     for alert, state in (("yawn", "start"), ("drowsy", "start"), ("yawn", "end")):
-        trip.record(AlertEvent(1, 1, alert, state, alert), time.monotonic())
-        states.append(trip.state["alerts"])
+        trip.record(AlertEvent(1, 1, alert, state, alert))
+        states.append([start.alert for start in trip.state.open_alerts])
     assert states == [["yawn"], ["yawn", "drowsy"], ["drowsy"]]
 
 
@@ -79,7 +78,9 @@ def doctor(*flags, ok=True, **env):
 
 def test_doctor_passes_a_sound_installation(broker):
     findings = doctor("--source", "picamera", "--mqtt", broker.start().url)
-    assert set(findings) == {"settings", "models", "store", "clock", "camera", "face", "broker"}
+    assert set(findings) == {
+        *["settings", "models", "store", "clock", "camera", "face", "warnings", "speed", "broker"]
+    }
     assert findings["broker"].startswith("ok")
 
 

@@ -69,7 +69,7 @@ def test_the_docs_list_every_key():
     docs = (REPO / "docs/settings.md").read_text() + (REPO / "docs/driver-state.md").read_text()
     for field in inspect.type_info(Settings).fields:
         for key in getattr(field.type, "fields", [field]):
-            assert f"`{key.name}`" in docs
+            assert f"`{key.name}`" in docs or f"[{key.name}]" in docs
 
 
 def test_a_password_goes_in_clear_only_to_this_machine_or_when_told(load, tmp_path, monkeypatch):

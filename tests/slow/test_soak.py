@@ -65,11 +65,11 @@ def _publish_for(url, folders):
     for folder in folders:
         fill(folder, 100, trip=Trip(folder.name, "models", replay=False))
         outbox = Outbox(folder, 128, may_use_memory=False)
-        publishers.append(Publisher(address, folder.name, folder.name, outbox, lambda: None))
+        publishers.append(Publisher(address, folder.name, folder.name, outbox))
     (folders[0] / "ready").touch()
-    while not all(publisher.drained for publisher in publishers):
+    while any(publisher.busy for publisher in publishers):
         for publisher in publishers:
-            publisher.pump()
+            publisher.poll()
         time.sleep(0.01)
 
 
@@ -121,21 +121,21 @@ def test_200_000_frames_and_200_restarts_leave_everything_level(tmp_path, monkey
 
         def next_frame(self, timeout_s=0.01):
             frame = super().next_frame(timeout_s)
-            return frame and frame._replace(time_s=began_s + daemon.courier.progress.frames / 15)
+            return frame and frame._replace(time_s=began_s + daemon.progress.frames / 15)
 
     def measure(frame):
         taken.release()
-        frames = daemon.courier.progress.frames
+        frames = daemon.progress.frames
         if frames % 40_000 == 0:
             files = len(list(Path("/proc/self/fd").iterdir()))
             levels.append((memory_mb(), threading.active_count(), files))
         if frames == 200_000:
             daemon.stop()
 
-    daemon = Daemon(Settings(state_dir=tmp_path), replay=False, show=lambda record: None)
+    daemon = Daemon(Settings(state_dir=tmp_path), replay=False)
     daemon.on_frame = measure
     began_s = time.monotonic()
-    daemon.watch(source := Source(Camera, 1e6, patient=True))
+    daemon.watch(source := Source(Camera, 1e6))
     print(f"\n{source.restarts} restarts; MB, threads and files every 40,000 frames: {levels}")
     assert source.restarts >= 200
     assert levels[-1][0] - levels[0][0] < 5

@@ -43,7 +43,7 @@ class Counter:
 
 def test_a_slow_reader_gets_the_newest_frame():
     camera = Counter()
-    with closing(live.LiveSource(lambda: camera, 1000, patient=False)) as source:
+    with closing(live.LiveSource(lambda: camera, 1000)) as source:
         next(iter(source))
         wait_for(lambda: camera.number > 30)
         assert source.next_frame().image[0, 0] >= 25
@@ -51,9 +51,17 @@ def test_a_slow_reader_gets_the_newest_frame():
 
 
 def test_the_frame_rate_is_capped():
-    with closing(live.LiveSource(Counter, 20, patient=False)) as source:
+    with closing(live.LiveSource(Counter, 20)) as source:
         frames = list(itertools.islice(source, 21))
     assert frames[-1].time_s - frames[0].time_s > 0.9
+
+
+@pytest.mark.parametrize("level", [0, 16])
+def test_black_frames_without_noise_are_darkness_and_not_a_frozen_camera(level):
+    camera = Counter()
+    camera.retrieve = lambda: np.full((48, 64, 3), level, np.uint8)
+    with closing(live.LiveSource(lambda: camera, 100)) as source:
+        assert len(list(itertools.islice(source, 10))) == 10
 
 
 def test_reopening_backs_off(monkeypatch):
@@ -66,7 +74,7 @@ def test_reopening_backs_off(monkeypatch):
             raise OSError(12, "Cannot allocate memory")
         return Counter()
 
-    with closing(live.LiveSource(open_camera, 100, patient=True)) as source:
+    with closing(live.LiveSource(open_camera, 100)) as source:
         wait_for(lambda: source.next_frame(0.001))
     assert (np.diff(tries_s) >= [0.02, 0.04, 0.08, 0.16, 0.32]).all()
 
@@ -75,7 +83,7 @@ def test_a_driver_that_always_hangs_ends_the_service(monkeypatch):
     monkeypatch.setattr(live, "_OPENING_S", 0.01)
     monkeypatch.setattr(live, "_FIRST_RETRY_S", 0.01)
     released = threading.Event()
-    source = live.LiveSource(released.wait, 15, patient=True)
+    source = live.LiveSource(released.wait, 15)
     with pytest.raises(CameraError, match="restart"):
         wait_for(lambda: source.next_frame(0.001))
     released.set()

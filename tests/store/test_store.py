@@ -1,38 +1,38 @@
 import json
 import sqlite3
-import threading
-import time
 from contextlib import closing
 
+import msgspec
 import pytest
 
 from edge_fer.events.kinds import StatusEvent
-from edge_fer.service import courier
-from edge_fer.service.daemon import Daemon
-from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
-from edge_fer.sources.portraits import demo_stream
 from edge_fer.store import database
+from edge_fer.store.history import read_pages
 from edge_fer.store.outbox import Outbox
-from tests.support import assert_sound_trip, json_lines, refusal, wait_for
+from tests.support import refusal
 
 STATUS = StatusEvent(1.0, 1.0, "no_driver")
 
 
 def records(count, trip=None):
     trip = trip or Trip("van", "models", replay=False)
-    return [trip.record(STATUS, time.monotonic()) for _ in range(count)]
+    return [trip.record(STATUS) for _ in range(count)]
+
+
+def as_json(made):
+    return json.loads(msgspec.json.encode(made))
 
 
 def stored(folder):
-    return [json.loads(text) for page in database.read_records(folder) for text in page]
+    return [json.loads(text) for page in read_pages(folder) for text in page]
 
 
 def fill(folder, count, publish=True, trip=None):
     with closing(Outbox(folder, 128, may_use_memory=False)) as outbox:
         outbox.append(made := records(count, trip), publish)
         outbox.commit()
-    return made
+    return as_json(made)
 
 
 def test_the_cap_drops_sent_events_first_and_counts_the_rest(tmp_path):
@@ -44,13 +44,13 @@ def test_the_cap_drops_sent_events_first_and_counts_the_rest(tmp_path):
         outbox.append(waiting := records(600), publish=True)
         outbox.commit()
         kept = stored(tmp_path)
-        assert (kept[:300], kept[-600:], outbox.dropped) == (local, waiting, 0)
+        assert (kept[:300], kept[-600:], outbox.dropped) == (as_json(local), as_json(waiting), 0)
         assert len(kept) < 1500
         outbox.append(newest := records(2000), publish=True)
         outbox.commit()
     with closing(Outbox(tmp_path, 0.5, may_use_memory=False)) as outbox:
         assert outbox.dropped == 2900 - outbox.backlog() > 0
-    assert stored(tmp_path)[-500:] == newest[-500:]
+    assert stored(tmp_path)[-500:] == as_json(newest[-500:])
 
 
 @pytest.mark.parametrize(
@@ -86,73 +86,31 @@ def test_on_a_full_disk_events_wait_in_memory_and_are_stored_later(tmp_path):
         outbox.append(made := records(100), publish=True)
         outbox.commit()
         assert "full" in outbox.fault
-        assert [json.loads(text) for _, text in outbox.waiting(0, 200)] == made
+        assert [json.loads(text) for _, text in outbox.waiting(0, 200)] == as_json(made)
         for position in range(1, 61):
             outbox.mark_sent(position)
         outbox._db.execute("PRAGMA max_page_count = 100000")
         outbox.commit()
-        assert (outbox.fault, outbox.backlog(), stored(tmp_path)) == (None, 40, made)
+        assert (outbox.fault, outbox.backlog(), stored(tmp_path)) == (None, 40, as_json(made))
 
 
 def test_events_that_a_failed_read_hid_are_not_taken_as_sent(tmp_path):
     hidden = fill(tmp_path, 5)
     with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
-        outbox._db.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+        outbox._db.set_progress_handler(lambda: True, 1)  # Every statement is interrupted.
         outbox.append(records(1), publish=True)
+        outbox.commit()
         ((position, _),) = outbox.waiting(0, 10)
         outbox.mark_sent(position)
-        outbox._db.set_authorizer(lambda *_: sqlite3.SQLITE_OK)
+        outbox._db.set_progress_handler(None, 1)
         outbox.commit()
     with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
         assert [json.loads(text) for _, text in outbox.waiting(0, 10)] == hidden
 
 
-def test_an_event_is_in_the_store_before_it_is_shown(tmp_path):
-    found = []
-    daemon = Daemon(
-        Settings(state_dir=tmp_path), True, lambda r: found.append(r in stored(tmp_path))
-    )
-    daemon.replay(demo_stream())
-    assert len(found) > 3
-    assert all(found)
-
-
-def test_a_blocked_sink_holds_up_no_frame_and_drops_are_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(courier, "MAX_QUEUED", 5)
-    entered, released = threading.Event(), threading.Event()
-
-    def show(record):
-        entered.set()
-        released.wait()
-
-    carrier = courier.Courier(Settings(state_dir=tmp_path), Trip("van", "m", False), None, show)
-    carrier.send([STATUS])
-    entered.wait()
-    carrier.send([STATUS] * 20)
-    monkeypatch.setattr(courier, "_STALLED_S", 0.0)
-    assert carrier.stalled
-    released.set()
-    carrier.close(0, hurry=lambda: False)
-    assert (len(stored(tmp_path)), carrier.health["events_dropped"]) == (6, 15)
-
-
-@pytest.mark.parametrize("jump_s", [-86400, 86400])
-def test_a_clock_that_jumps_changes_no_duration_and_no_order(tmp_path, monkeypatch, jump_s):
-    real_time, shown = time.time, []
-
-    def show(record):
-        shown.append(record)
-        monkeypatch.setattr(time, "time", lambda: real_time() + jump_s * (len(shown) >= 2))
-
-    def frames():
-        for frame in demo_stream():
-            yield frame
-            if frame.time_s == 4:
-                wait_for(lambda: len(shown) >= 2)
-
-    Daemon(Settings(state_dir=tmp_path), True, show).replay(frames())
-    assert stored(tmp_path) == shown
-    assert shown[0]["time"][:10] != shown[-1]["time"][:10]
-    times = [[(r["offset_s"], r["began_s"]) for r in run] for run in (shown, json_lines("demo"))]
-    assert times[0] == times[1]
-    assert_sound_trip(shown)
+def test_an_event_cannot_be_published_before_its_commit(tmp_path):
+    with closing(Outbox(tmp_path, 128, may_use_memory=False)) as outbox:
+        outbox.append(records(1), publish=True)
+        assert outbox.waiting(0, 10) == []
+        outbox.commit()
+        assert len(outbox.waiting(0, 10)) == 1

@@ -1,0 +1,36 @@
+"""The service's report on itself, as MQTT carries it and `doctor` reads it."""
+
+from msgspec import Struct
+
+from edge_fer.events.record import SCHEMA
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    """As in a record, a field that was added later has a default."""
+
+    schema: int = SCHEMA
+    device: str
+    trip: str
+    time: str
+    clock_synced: bool
+    monotonic_s: float
+    uptime_s: float
+    version: str
+    models: str
+    status: str | None
+    reason: str | None
+    limits: tuple[str, ...] = ()
+    fps: float
+    frames_dropped: int
+    camera_restarts: int
+    temperature_c: float | None
+    backlog: int
+    events_dropped: int
+    store_fault: str | None
+    store_set_aside: str | None
+    broker_connected: bool | None  # None when no broker is set
+    broker_fault: str | None
+    speed_source: str | None = None
+    speed_kmh: float | None = None
+    warnings: tuple[str, ...] = ()  # the outputs that warn the driver
+    faults: dict[str, str] = {}  # for each part that is failing, the cause and the next step

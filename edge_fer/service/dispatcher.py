@@ -1,0 +1,118 @@
+"""Hands the frame loop's events to the warnings, the store and the other outputs.
+
+frame loop ─→ records ─→ store's thread ─→ each output's thread
+                 └─→ warnings ───────────→ each output's thread
+"""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from edge_fer.events.health import Health
+from edge_fer.events.kinds import Event
+from edge_fer.outputs.output import Output
+from edge_fer.outputs.warnings.messages import WarningStop
+from edge_fer.outputs.warnings.policy import WarningPolicy
+from edge_fer.outputs.worker import OutputWorker
+from edge_fer.service.driver_id import DriverId
+from edge_fer.service.health import HealthMeter
+from edge_fer.service.progress import Progress
+from edge_fer.service.recorder import Recorder
+from edge_fer.service.settings import Settings
+from edge_fer.service.trip import Trip
+from edge_fer.store.outbox import Outbox
+from edge_fer.vehicle.speed import NO_SPEED, SpeedSource
+
+MAX_QUEUED = 10_000  # for each thread; a replay has no limit, and so loses nothing
+_HEALTH_S = 1.0
+_HURRIED_DRAIN_S = 0.3
+_STORE_STOP_S, _OUTPUT_STOP_S = 2.0, 0.6
+
+
+class EventDispatcher:
+    """For the frame loop's thread, which it never blocks. It closes the outbox at the end."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        trip: Trip,
+        outbox: Outbox,
+        outputs: Sequence[Output[Any]],
+        speed: SpeedSource = NO_SPEED,
+    ) -> None:
+        self.progress = Progress()
+        self._trip = trip
+        self._outbox = outbox
+        self._driver_id = DriverId(settings.driver_id, settings.driver_id_file)
+        self._warnings = WarningPolicy(settings.vehicle.min_speed_kmh, speed.name is not None)
+        capacity = None if trip.replay else MAX_QUEUED
+        self._workers = [OutputWorker(output, capacity) for output in outputs]
+        meter = HealthMeter(trip, self.progress, outbox, self._workers, speed, self._driver_id)
+        self._recorder = Recorder(
+            outbox,
+            self.progress,
+            publish=settings.mqtt.url is not None,
+            capacity=capacity,
+            health_s=min(_HEALTH_S, settings.mqtt.health_s),
+            measure_health=meter.measure,
+            pass_on=self._broadcast,
+        )
+
+    def send(self, events: Iterable[Event], offset_s: float, speed_kmh: float | None) -> None:
+        """Call it for every frame, even one without events: that is what repeats a warning."""
+        if self._recorder.error is not None:
+            raise self._recorder.error
+        self.progress.offset_s = offset_s
+        for event in events:
+            record = self._trip.record(event, self._driver_id.current)
+            self._recorder.submit(record, self._trip.state)
+        for message in self._warnings.step(offset_s, self._trip.state, speed_kmh):
+            self._broadcast(message)
+
+    @property
+    def health(self) -> Health | None:
+        return self._recorder.health
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the store's thread hangs. An output that hangs is only a fault in health."""
+        return self._recorder.stalled
+
+    def close(self, drain_s: float, hurry: Callable[[], bool]) -> None:
+        """Waits for the queues to empty, and up to `drain_s` for busy outputs, until `hurry`."""
+        drain_until_s = time.monotonic() + drain_s
+
+        def drained() -> bool:
+            return (
+                self._recorder.caught_up
+                and all(worker.caught_up for worker in self._workers)
+                and (
+                    time.monotonic() >= drain_until_s
+                    or not any(worker.output.busy for worker in self._workers)
+                )
+            )
+
+        self._broadcast(WarningStop())
+        _wait_until(lambda: drained() or hurry())
+        last_call_s = time.monotonic() + _HURRIED_DRAIN_S
+        _wait_until(lambda: drained() or time.monotonic() >= last_call_s)
+        store_stopped = self._recorder.stop(_STORE_STOP_S)
+        self._driver_id.close()
+        for worker in self._workers:
+            worker.stop()
+        give_up_s = time.monotonic() + _OUTPUT_STOP_S
+        for worker in self._workers:
+            worker.join(give_up_s - time.monotonic())
+        if store_stopped:
+            self._outbox.close()
+        if self._recorder.error is not None:
+            raise self._recorder.error
+
+    def _broadcast(self, message: object) -> None:
+        for worker in self._workers:
+            worker.offer(message)
+
+
+def _wait_until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        time.sleep(0.01)

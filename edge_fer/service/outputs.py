@@ -1,0 +1,51 @@
+"""Which outputs the settings turn on. A new output is one line in a table below."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from edge_fer.outputs.broker import Broker
+from edge_fer.outputs.home_assistant import discovery_messages
+from edge_fer.outputs.output import Output
+from edge_fer.outputs.publisher import Publisher
+from edge_fer.outputs.warnings import buzzer, command, sound
+from edge_fer.outputs.warnings.messages import WarningMessage
+from edge_fer.outputs.warnings.settings import WarningSettings
+from edge_fer.service.settings import Settings
+from edge_fer.service.trip import Trip
+from edge_fer.store.outbox import Outbox
+
+
+class OutputContext(NamedTuple):
+    """What an output may be made from."""
+
+    settings: Settings
+    trip: Trip
+    outbox: Outbox
+    labels: tuple[str, ...]  # the expressions that events may hold
+
+
+def _publisher(context: OutputContext) -> Publisher | None:
+    settings, device = context.settings, context.trip.device
+    if settings.mqtt.url is None:
+        return None
+    # A replay beside the service has another store, and must not take the service's client id.
+    store_hash = hashlib.sha256(bytes(settings.state_dir.resolve())).hexdigest()[:6]
+    discovery = discovery_messages(device, context.labels) if settings.mqtt.home_assistant else None
+    client_id = f"{device}-{store_hash}"
+    return Publisher(Broker(settings.mqtt), device, client_id, context.outbox, discovery)
+
+
+# Each gives None when its settings leave it off. `doctor --warn` tries the warning outputs.
+OUTPUTS: tuple[Callable[[OutputContext], Output[Any] | None], ...] = (_publisher,)
+WARNING_OUTPUTS: tuple[Callable[[WarningSettings], Output[WarningMessage] | None], ...] = (
+    sound.from_settings,
+    buzzer.from_settings,
+    command.from_settings,
+)
+
+
+def open_outputs(context: OutputContext) -> list[Output[Any]]:
+    outputs = [make(context) for make in OUTPUTS]
+    outputs += [make(context.settings.warnings) for make in WARNING_OUTPUTS]
+    return [output for output in outputs if output is not None]
