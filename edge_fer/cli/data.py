@@ -3,9 +3,11 @@
 import re
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -14,21 +16,31 @@ from edge_fer.cli.shell import print_json
 from edge_fer.errors import InputError
 
 if TYPE_CHECKING:
+    from edge_fer.evaluation.alerts import Contender
     from edge_fer.evaluation.example import Example
+    from edge_fer.evaluation.spans import Clip
+    from edge_fer.service.settings import Settings
+
+Labelled = TypeVar("Labelled", "Example", "Clip")
+
+_SETTINGS_FLAGS = ("config", "models", "vote", "seat")
 
 
 def examples_from(flags: dict[str, Any]) -> list["Example"]:
     """The examples that `options.data` asks for. The flags that this uses are taken out."""
     from edge_fer.evaluation.datasets import load_examples
 
-    only = flags.pop("only")
+    examples = load_examples(*map(flags.pop, ("data", "contempt", "last_frames", "neutral_frames")))
+    return _matching(examples, flags.pop("only"))
+
+
+def _matching(files: list[Labelled], only: str | None) -> list[Labelled]:
     try:
         pattern = re.compile(only or "")
     except re.error as error:
         raise InputError(f"--only is not a regular expression ({error}); correct it") from error
-    examples = load_examples(*map(flags.pop, ("data", "contempt", "last_frames", "neutral_frames")))
-    if examples := [example for example in examples if pattern.search(example.path.name)]:
-        return examples
+    if files := [file for file in files if pattern.search(file.path.name)]:
+        return files
     raise InputError(f"no file's name has {only!r} in it; change --only")
 
 
@@ -46,23 +58,69 @@ def print_problems(problems: list[str]) -> None:
     show_default=True,
     help="The part to score, of a set that has official parts.",
 )
-@options.together(options.models, options.vote, options.as_json)
-def evaluate(
-    split: str, cropped: bool, models: Path | None, vote: Any, as_json: bool, **flags: Any
-) -> None:
-    """Measure a bundle on labelled data. It needs no TensorFlow."""
-    from edge_fer.evaluation.evaluate import evaluate
-    from edge_fer.evaluation.metrics import describe
+@click.option(
+    "--contender",
+    type=click.Choice(["edge-fer", "plain-script"]),
+    default="edge-fer",
+    show_default=True,
+    help="Whose alerts to score. The plain script needs the mediapipe extra.",
+)
+@options.together(options.config, options.models, options.vote, options.seat, options.as_json)
+def evaluate(split: str, cropped: bool, contender: str, as_json: bool, **flags: Any) -> None:
+    """Measure expressions on labelled data, or alerts on a CSV of labelled video spans."""
+    from edge_fer.evaluation import alerts, metrics
 
-    examples = [example for example in examples_from(flags) if example.split in (None, split)]
-    if not examples:
-        raise InputError(f"the data has no {split} part; give another --split")
-    result = evaluate(examples, models, vote, cropped)
+    settings = options.settings_from(**{key: flags.pop(key) for key in _SETTINGS_FLAGS})
+    if clips := _clips_with_alert_labels(flags, settings):
+        result = alerts.evaluate_alerts(clips, _maker_of(contender, settings), settings.camera)
+        text = alerts.describe(result)
+    elif contender != "edge-fer":
+        raise InputError("the plain script has only alerts; give a CSV of spans with alert labels")
+    else:
+        result = _score_expressions(examples_from(flags), split, cropped, settings)
+        text = metrics.describe(result)
     print_problems(result["problems"])
     if as_json:
         print_json(result)
     else:
-        print(describe(result))
+        print(text)
+
+
+def _clips_with_alert_labels(flags: dict[str, Any], settings: "Settings") -> list["Clip"]:
+    """Empty if the data is labelled with expressions."""
+    from edge_fer.evaluation.ferplus import PICTURE_FILES, VOTES_FILE
+    from edge_fer.evaluation.spans import has_alert_labels, load_clips
+    from edge_fer.perception.expression.bundle import SHIPPED_BUNDLE
+    from edge_fer.perception.expression.manifest import read_manifest
+
+    paths, labels = flags["data"], read_manifest(settings.models or SHIPPED_BUNDLE).labels
+    tables = (path for path in paths if path.is_file())
+    for_alerts = [
+        path
+        for path in tables
+        if path.name not in (VOTES_FILE, *PICTURE_FILES) and has_alert_labels(path, labels)
+    ]
+    if 0 < len(for_alerts) < len(paths):
+        raise InputError(f"only {for_alerts[0]} has alert labels; evaluate the rest apart from it")
+    clips = [clip for path in for_alerts for clip in load_clips(path)]
+    return _matching(clips, flags["only"]) if clips else []
+
+
+def _maker_of(contender: str, settings: "Settings") -> Callable[[], "Contender"]:
+    from edge_fer.bench.plain_script import PlainScript
+    from edge_fer.service.daemon import monitor_for
+
+    return PlainScript if contender == "plain-script" else partial(monitor_for, settings)
+
+
+def _score_expressions(
+    examples: list["Example"], split: str, cropped: bool, settings: "Settings"
+) -> dict[str, Any]:
+    from edge_fer.evaluation.evaluate import evaluate
+
+    if examples := [example for example in examples if example.split in (None, split)]:
+        return evaluate(examples, settings.models, settings.vote, cropped)
+    raise InputError(f"the data has no {split} part; give another --split")
 
 
 def _one_word(context: click.Context, option: click.Parameter, text: str) -> str:

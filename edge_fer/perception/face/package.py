@@ -12,7 +12,7 @@ from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.window import to_rgb
 
 
-def open_face_mesh(stills: bool, faces: int) -> Any:
+def open_face_mesh(stills: bool, faces: int, refined: bool = False) -> Any:
     try:
         import mediapipe
     except ImportError as error:
@@ -21,7 +21,9 @@ def open_face_mesh(stills: bool, faces: int) -> Any:
             "(Python 3.12 or older), or use the default landmarks"
         ) from error
     warnings.filterwarnings("ignore", message="SymbolDatabase.GetPrototype")
-    return mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=stills, max_num_faces=faces)
+    return mediapipe.solutions.face_mesh.FaceMesh(
+        static_image_mode=stills, max_num_faces=faces, refine_landmarks=refined
+    )
 
 
 class PackageLandmarks:
