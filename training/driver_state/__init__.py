@@ -1,0 +1,1 @@
+"""Trains the eye and mouth networks. `make driver-state` runs `label`, then `train`."""

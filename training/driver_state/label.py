@@ -1,0 +1,119 @@
+"""Cuts the training patches and lets the teacher label them. It needs the `mediapipe` extra."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from tqdm import tqdm
+
+from edge_fer.cli import options
+from edge_fer.cli.shell import run_command
+from edge_fer.evaluation.example import Example
+from edge_fer.evaluation.spans import NONE, UNSURE, Clip, load_clips
+from edge_fer.perception.face.cropped import assume_face
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
+from edge_fer.perception.face.window import to_grey
+from edge_fer.sources.files import VideoFile
+from edge_fer.sources.pictures import read_picture
+from training.driver_state import sets
+from training.driver_state.patches import FACE, face_patches, lone_eye_patch
+from training.driver_state.teacher import Teacher
+
+# Frames closer together than this are near copies.
+_FRAME_GAP_S = 0.13
+# A span's ends are known only to about this, so frames near them count as unsure.
+_SPAN_EDGE_S = 0.3
+_LONE_EYES = np.dtype([(name, FACE[name]) for name in ("name", "label")] + [("eye", FACE["mouth"])])
+
+
+def _record(face: Face, teacher: Teacher, name: str, label: str, time_s: float) -> tuple[Any, ...]:
+    shape = face.shape
+    eyes, mouth = face_patches(face)
+    fields = {
+        "name": name,
+        "label": label,
+        "time_s": time_s,
+        "eyes": eyes,
+        "mouth": mouth,
+        "unit_px": abs(shape.unit),
+        "yaw_deg": shape.yaw_deg,
+        "pitch_deg": shape.pitch_deg,
+        **teacher.measure(face),
+    }
+    return tuple(fields[field] for field in FACE.names or ())
+
+
+def _from_pictures(examples: Sequence[Example]) -> Iterator[tuple[Any, ...]]:
+    tracker, teacher = Tracker(Seat()), Teacher()
+    for example in examples:
+        image = read_picture(example.path)
+        face = tracker.find(image)
+        if face is None and example.label == "mask":  # The detector misses many tight masked faces.
+            face = assume_face(image, tracker.mesh)
+        if face is not None:
+            yield _record(face, teacher, example.path.name, example.label, np.nan)
+
+
+def _from_lone_eyes(examples: Sequence[Example]) -> Iterator[tuple[Any, ...]]:
+    for example in examples:
+        yield example.path.name, example.label, lone_eye_patch(to_grey(read_picture(example.path)))
+
+
+def _label_at(clip: Clip, time_s: float) -> str:
+    near = [s for s in clip.spans if s.start_s - _SPAN_EDGE_S <= time_s <= s.end_s + _SPAN_EDGE_S]
+    inside = [s for s in near if s.start_s + _SPAN_EDGE_S <= time_s <= s.end_s - _SPAN_EDGE_S]
+    return inside[0].label if inside else UNSURE if near else NONE
+
+
+def _from_clips(clips: Sequence[Clip]) -> Iterator[tuple[Any, ...]]:
+    teacher = Teacher()
+    for clip in clips:
+        tracker, due_s = Tracker(Seat(), mesh_age_s=0), 0.0
+        with closing(VideoFile(clip.path)) as video:
+            for time_s, image in video:
+                if time_s >= due_s and (face := tracker.track(image, time_s)):
+                    due_s = time_s + _FRAME_GAP_S
+                    yield _record(face, teacher, clip.path.name, _label_at(clip, time_s), time_s)
+
+
+def _save(path: Path, records: Iterable[tuple[Any, ...]], kind: np.dtype) -> None:
+    if not path.exists():
+        draft = path.with_suffix(".draft")
+        with draft.open("wb") as file:
+            np.save(file, np.fromiter(tqdm(records, path.stem, disable=None), kind))
+        draft.replace(path)
+    print(f"{path.stem}: {len(np.load(path, mmap_mode='r'))} samples", flush=True)
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--out", required=True, type=options.PATH, metavar="RUN", help="It will hold faces.")
+@click.option(
+    "--spans", multiple=True, type=options.PATH, help="Your own labelled video. May be repeated."
+)
+def label(data: Path, out: Path, spans: tuple[Path, ...]) -> None:
+    """Label the sets that DATA has (sets.py lists them). A set that RUN has already is kept."""
+    own = {path.stem: load_clips(path) for path in spans}
+    out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name, clips in own.items():
+        _save(out / f"own-{name}.npy", _from_clips(clips), FACE)
+    if (data / "drives").is_dir():
+        _save(out / "drives.npy", _from_clips(sets.drives(data, reported=False)), FACE)
+    for name in sets.PICTURE_SETS:
+        if not (data / name).is_dir():
+            print(f"{name}: not in {data}, so left out")
+        elif name == "mrl-eye":
+            _save(
+                out / f"{name}.npy", _from_lone_eyes(sets.pictures(data, name, False)), _LONE_EYES
+            )
+        else:
+            _save(out / f"{name}.npy", _from_pictures(sets.pictures(data, name, False)), FACE)
+
+
+if __name__ == "__main__":
+    run_command(label)
