@@ -7,7 +7,7 @@ from edge_fer.errors import EdgeFerError
 
 if TYPE_CHECKING:
     from edge_fer.driver.monitor import Monitor
-    from edge_fer.driver.settings import DriverSettings
+    from edge_fer.driver.thresholds import DriverSettings
     from edge_fer.perception.recognizer import Reading, Recognizer
 
 __version__ = "0.1.0"
@@ -15,7 +15,7 @@ __all__ = ["DriverSettings", "EdgeFerError", "Monitor", "Reading", "Recognizer"]
 
 # Imported on first use, so that `edge-fer --help` does not wait for NumPy and OpenCV.
 _HOMES = {
-    "DriverSettings": "driver.settings",
+    "DriverSettings": "driver.thresholds",
     "Monitor": "driver.monitor",
     "Reading": "perception.recognizer",
     "Recognizer": "perception.recognizer",

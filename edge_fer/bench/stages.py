@@ -28,11 +28,11 @@ def time_stages(frames: Sequence[Frame], monitor: Monitor) -> dict[str, dict[str
 
         setattr(owner, name, timed)
 
-    watch("landmarks", monitor.recognizer.landmarks, "track")
-    watch("crops", monitor.recognizer, "crops")
-    watch("models", monitor.recognizer, "run")
-    watch("vote", monitor.recognizer, "reading")
-    watch("driver_state", monitor.state, "update")
+    recognizer = monitor.recognizer
+    watch("landmarks", recognizer.landmarks, "track")
+    watch("eyes_and_mouth", recognizer.states, "read")
+    watch("voters", recognizer.expressions, "logits")
+    watch("policy", monitor.policy, "update")
     for time_s, image in frames:
         monitor.step(image, time_s)
     return {stage: spread_ms(times) for stage, times in times_s.items()}

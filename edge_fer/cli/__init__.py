@@ -26,6 +26,7 @@ for command in (
     streams.run,
     timing.bench,
     videos.annotate,
+    videos.signals,
 ):
     commands.add_command(command)
 

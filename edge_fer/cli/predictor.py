@@ -9,12 +9,17 @@ import cv2
 
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
-from edge_fer.perception.recognizer import CLOSED_ABOVE, Recognizer
+from edge_fer.perception.recognizer import Recognizer
+from edge_fer.perception.state.reader import CLOSED_ABOVE
 from edge_fer.service.settings import Settings
+from edge_fer.sources.files import VIDEO_SUFFIXES
 from edge_fer.sources.pictures import pictures_under, read_picture
 from edge_fer.views.overlay import draw_overlay
 
-_FIELDS = ("face", "emotion", "scores", "votes", "hidden", "eyes_closed", "yaw_deg", "pitch_deg")
+_FIELDS = (
+    *("face", "emotion", "scores", "votes", "hidden", "eyes_closed", "yaw_deg", "pitch_deg"),
+    *("gaze_yaw_deg", "gaze_pitch_deg", "eye_opening", "yawn", "lip_gap"),
+)
 
 
 class Picture(NamedTuple):
@@ -71,15 +76,18 @@ class Predictor(threading.local):
         try:
             if path.is_dir():
                 raise InputError(f"{path} holds no pictures; check the path")
+            if path.suffix.lower() in VIDEO_SUFFIXES - {".gif"}:
+                raise InputError(
+                    f"{path} is a video; `edge-fer signals` reads each frame of one, and "
+                    "`edge-fer run --source` gives its events"
+                )
             image = read_picture(path)
         except InputError as error:
             return line | {"error": str(error)}
         face = recognizer.find(image, self._cropped)
         reading = face and recognizer.read(face)
         if self._annotate is not None:
-            _save(
-                self._annotate / picture.copy_name, draw_overlay(image, recognizer, face, reading)
-            )
+            _save(self._annotate / picture.copy_name, draw_overlay(image, recognizer, face))
         return line | {field: getattr(reading, field) for field in _FIELDS if reading}
 
 

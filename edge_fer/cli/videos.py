@@ -1,38 +1,92 @@
-"""`annotate`."""
+"""`annotate` and `signals`."""
 
+import csv
+import sys
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from edge_fer.cli import options
-from edge_fer.cli.shell import with_progress
+from edge_fer.cli.shell import print_json, with_progress
 from edge_fer.errors import InputError
+
+if TYPE_CHECKING:
+    from edge_fer.sources.frame import Frame
+
+_REPLAY = options.together(
+    click.argument("video", type=options.PATH),
+    click.option("--speed", "speeds", type=options.PATH, help="A CSV of times and speeds."),
+    options.config,
+    options.fps,
+    options.reading,
+)
+
+
+class _Replay:
+    """Plays a recording to a monitor, and gives each frame once the monitor has seen it."""
+
+    def __init__(self, video: Path, speeds: Path | None, **flags: Any) -> None:
+        from edge_fer.service.daemon import monitor_for
+        from edge_fer.sources.files import open_recording
+        from edge_fer.vehicle.table import SpeedTable
+
+        self._settings = options.settings_from(**flags)
+        self._speeds = None if speeds is None else SpeedTable(speeds)
+        self.monitor = monitor_for(self._settings)
+        self.recording = open_recording(video, self._settings.camera.fps)
+
+    def frames(self, hide_progress: bool = False) -> Iterator["Frame"]:
+        with closing(self.recording):
+            for frame in with_progress(self.recording, hide_progress):
+                image = self._settings.camera.upright(frame.image)
+                speed_kmh = None if self._speeds is None else self._speeds.kmh_at(frame.time_s)
+                self.monitor.step(image, frame.time_s, speed_kmh)
+                yield frame._replace(image=image)
 
 
 @click.command()
-@click.argument("video", type=options.PATH)
 @click.option("--out", required=True, type=options.PATH, help="The video to write: .webm")
-@options.together(options.config, options.fps, options.reading)
+@_REPLAY
 def annotate(video: Path, out: Path, **flags: Any) -> None:
     """Write a copy of a video with the overlay on every frame."""
-    from edge_fer.service.daemon import monitor_for
-    from edge_fer.sources.files import open_recording
-    from edge_fer.sources.frame import Frame
     from edge_fer.sources.writer import write_video
     from edge_fer.views.overlay import draw_monitor
 
-    settings = options.settings_from(**flags)
     if out.exists() and video.exists() and out.samefile(video):
         raise InputError(f"{out} is the video itself; give another name as --out")
-    monitor = monitor_for(settings)
+    replay = _Replay(video, **flags)
+    monitor = replay.monitor
+    frames = (
+        frame._replace(image=draw_monitor(frame.image, monitor, monitor.snapshot()))
+        for frame in replay.frames()
+    )
+    print(f"Wrote {write_video(out, frames, replay.recording.fps)} frames to {out}")
 
-    def annotated(frame: Frame) -> Frame:
-        image = settings.camera.upright(frame.image)
-        monitor.step(image, frame.time_s)
-        return Frame(frame.time_s, draw_monitor(image, monitor, monitor.snapshot()))
 
-    with closing(open_recording(video, settings.camera.fps)) as recording:
-        count = write_video(out, map(annotated, with_progress(recording)), recording.fps)
-    print(f"Wrote {count} frames to {out}")
+@click.command()
+@_REPLAY
+@click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
+@click.option("--csv", "as_csv", is_flag=True, help="A table for a spreadsheet. The default.")
+@options.as_json
+def signals(as_csv: bool, as_json: bool, **flags: Any) -> None:
+    """Write what is seen in each frame of a video: pose, gaze, eyes, mouth and expression."""
+    from edge_fer.views.signals import signal_row
+    from edge_fer.views.spreadsheet import cell
+
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
+    replay = _Replay(**flags)
+    monitor, writer = replay.monitor, csv.writer(sys.stdout)
+    labels = monitor.recognizer.labels if monitor.settings.emotion else ()
+    for index, _ in enumerate(replay.frames(hide_progress=sys.stdout.isatty())):
+        assert monitor.observation is not None
+        row = signal_row(monitor.observation, labels)
+        if as_json:
+            print_json(row)
+            continue
+        if index == 0:
+            writer.writerow(row)
+        writer.writerow(map(cell, row.values()))

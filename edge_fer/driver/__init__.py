@@ -1,1 +1,1 @@
-"""From readings over time to events. All of it is handed timestamps, and touches no clock."""
+"""From observations over time to events. It is handed timestamps, and touches no clock."""

@@ -4,30 +4,36 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from edge_fer.arrays import Floats, Image
-from edge_fer.driver.settings import DriverSettings
-from edge_fer.driver.state import DriverState
+from edge_fer.arrays import Image
+from edge_fer.driver.policy import Policy
+from edge_fer.driver.thresholds import MIN_SPEED_KMH, DriverSettings
 from edge_fer.errors import InputError
-from edge_fer.events.kinds import Event
+from edge_fer.events.kinds import Alert, Event, Limit
 from edge_fer.perception.expression.manifest import VoteRule
-from edge_fer.perception.expression.neutral_face import NeutralFace
 from edge_fer.perception.face.face import Face
-from edge_fer.perception.recognizer import LandmarksSetting, Reading, Recognizer, checked
-from edge_fer.perception.visibility import Visibility, sight_of_face, sight_without_face
+from edge_fer.perception.observation import Observation
+from edge_fer.perception.observer import Observer
+from edge_fer.perception.recognizer import LandmarksSetting, Recognizer, checked
+from edge_fer.perception.state.reader import Direction
+from edge_fer.perception.visibility import Visibility
 
 
 class Snapshot(NamedTuple):
     """What was made of the latest frame, for whoever draws it."""
 
     face: Face | None
-    reading: Reading | None
-    sight: Visibility | None
+    observation: Observation | None
+    status: Visibility | None
+    limits: tuple[Limit, ...]
     emotion: str | None  # the settled one
-    alerts: tuple[str, ...]
+    alerts: tuple[Alert, ...]
 
 
 class Monitor:
-    """Give it one stream, from one thread. The same frames and times give the same events."""
+    """Watches a driver in a stream of frames, and returns events.
+
+    Give it one stream, from one thread. The same frames and times give the same events.
+    """
 
     def __init__(
         self,
@@ -36,57 +42,66 @@ class Monitor:
         settings: DriverSettings | None = None,
         vote: VoteRule | None = None,
         landmarks: LandmarksSetting = "litert",
+        min_speed_kmh: float = MIN_SPEED_KMH,
+        remembered_pose: tuple[float, float] | None = None,
     ) -> None:
+        """`remembered_pose` is the `resting_pose` of an earlier trip with this camera."""
         self.settings = settings or DriverSettings()
         self.recognizer = Recognizer(
             models, vote=vote, landmarks=landmarks, seat=self.settings.seat
         )
-        self.state = DriverState(self.settings, self.recognizer.labels)
-        self._needs_neutral = self.recognizer.bundle.manifest.needs_neutral
-        self._neutral, self._neutral_of = NeutralFace(), self.state.person
+        self.models = self.recognizer.bundle.id
+        self.observation: Observation | None = None  # of the latest frame
+        self._observer = Observer(self.recognizer, self.settings.emotion)
+        remembered = None if remembered_pose is None else Direction(*remembered_pose)
+        self.policy = Policy(self.settings, min_speed_kmh, remembered)
         self._last_s = -math.inf
-        self._face: Face | None = None
-        self._reading: Reading | None = None
 
-    def step(self, frame_bgr: Image, time_s: float) -> list[Event]:
-        """`time_s` is the frame's capture time, on any clock that does not go back."""
+    def step(self, frame_bgr: Image, time_s: float, speed_kmh: float | None = None) -> list[Event]:
+        """`time_s` is the frame's capture time, on any clock that does not go back.
+
+        `speed_kmh` is the vehicle's speed, or None if that is not known.
+        """
         if not self._last_s <= time_s < math.inf:
             raise InputError(
                 f"a frame at {time_s} s follows one at {self._last_s} s; use a monotonic clock, "
                 "and a new Monitor for each stream"
             )
+        if speed_kmh is not None and not 0 <= speed_kmh < math.inf:
+            raise InputError(f"the speed is {speed_kmh}; pass km/h from 0 up, or None if unknown")
         image = checked(frame_bgr)
-        self._last_s = time_s
-        self._face = face = self.recognizer.landmarks.track(image, time_s)
-        if face is None:
-            self._reading = None
-            return self.state.update(time_s, sight_without_face(image, self.state.sight), None)
-        self._reading = reading = self.recognizer.reading(face, self._outputs(face, time_s))
-        scores_ready = not self._needs_neutral or self._neutral.pixels is not None
-        sight = sight_of_face(reading, self.state.sight)
-        return self.state.update(time_s, sight, reading, face.track, scores_ready)
+        self._last_s = time_s = float(time_s)
+        speed_kmh = None if speed_kmh is None else float(speed_kmh)
+        if self.policy.expects_driver:
+            self._observer.keep_seat(time_s)
+        self.observation = self._observer.observe(image, time_s, speed_kmh)
+        return self.policy.update(self.observation)
+
+    @property
+    def status(self) -> Visibility | None:
+        """None before the first status event."""
+        return self.policy.status.visibility
+
+    @property
+    def resting_pose(self) -> Direction | None:
+        """The head's yaw and pitch for the road, once it has been held for long enough to keep."""
+        resting = self.policy.resting
+        return resting.head if resting.is_settled else None
 
     def snapshot(self) -> Snapshot:
-        state = self.state
-        emotion = state.person.expression.label
-        return Snapshot(self._face, self._reading, state.sight, emotion, state.open_alerts)
+        policy = self.policy
+        face = None if self.observation is None else self._observer.face
+        return Snapshot(
+            face, self.observation, self.status, policy.status.limits, policy.emotion,
+            policy.open_alerts,
+        )  # fmt: skip
 
     def camera_lost(self, time_s: float) -> list[Event]:
         """Ends the open alerts and says so, once, until frames come again."""
         began_s = self._last_s if self._last_s > -math.inf else time_s
-        self._face = self._reading = None
-        return self.state.interrupt(time_s, began_s, Visibility("camera_lost"))
+        self.observation = None
+        return self.policy.interrupt(time_s, began_s, Visibility("camera_lost"))
 
     def stop(self, time_s: float) -> list[Event]:
         """Ends the open alerts and the stream."""
-        return self.state.interrupt(time_s, time_s, Visibility("stopped"))
-
-    def _outputs(self, face: Face, time_s: float) -> list[Floats]:
-        crops = self.recognizer.crops(face)
-        if self._needs_neutral:
-            if self._neutral_of is not self.state.person:
-                self._neutral, self._neutral_of = NeutralFace(), self.state.person
-            self._neutral.learn(time_s, face.shape, crops[0])
-            learned = self._neutral.pixels
-            self.recognizer.neutral_pixels = crops[0] if learned is None else learned
-        return self.recognizer.run(crops)
+        return self.policy.interrupt(time_s, time_s, Visibility("stopped"))

@@ -1,45 +1,112 @@
-"""Learns where this driver's head points when they look at the road: its commonest pose."""
+"""Learns where this driver's head and eyes point when they look at the road."""
 
-import math
+from edge_fer.driver import thresholds
+from edge_fer.perception.state.reader import Direction
 
-import cv2
-import numpy as np
+# Directions are complex numbers here: yaw + i·pitch, in degrees.
+# Poses within this distance of each other are the same one.
+_SAME_DEG = 15.0
+# One frame pulls an estimate by no more than this, so that it settles near the median.
+_MAX_PULL_DEG = 6.0
+# A head that is no lower than this is not down, whatever the first estimate was.
+_LEVEL_DEG = -5.0
 
-READY_S = 3.0
-_CELL_DEG = 4
-_CELLS = 2 * 100 // _CELL_DEG + 1
-_SAMPLE_S = 0.2
-# Memory is a quarter of the time watched, within these: a trip often starts with a look at a map.
-_MEMORY_S = (15.0, 600.0)
-# A glance counts for little, so that a long one early in a trip does not become "the road". It
-# counts for something, so that a wrong first estimate or a moved camera is put right.
-_GLANCE_WEIGHT = 0.15
+
+class _Estimate:
+    """A running median of a direction."""
+
+    def __init__(self, direction: complex) -> None:
+        self.direction = direction
+        self.held_s = 0.0
+
+    def learn(self, direction: complex, passed_s: float) -> None:
+        self.held_s += passed_s
+        pull = direction - self.direction
+        if self.held_s > thresholds.POSE_READY_S and abs(pull) > _MAX_PULL_DEG:
+            pull *= _MAX_PULL_DEG / abs(pull)
+        if self.held_s:
+            self.direction += pull * passed_s / min(self.held_s, thresholds.POSE_MEMORY_S)
 
 
 class RestingPose:
-    def __init__(self) -> None:
-        self._seconds = np.zeros((_CELLS, _CELLS), np.float32)  # by pitch, then yaw
-        self._sampled_s = -math.inf
-        self._watched_s = 0.0
-        self.yaw_deg = self.pitch_deg = 0.0
+    """The pose that the driver holds most. A long glance does not replace it."""
+
+    def __init__(self, settings: thresholds.DriverSettings, remembered: Direction | None) -> None:
+        """`remembered` is the resting pose of an earlier trip."""
+        self._settings = settings
+        self._remembered = None if remembered is None else complex(*remembered)
+        self._pose: _Estimate | None = None
+        self._rival: _Estimate | None = None  # another pose that is being held
+        self._eyes: _Estimate | None = None  # the gaze less the head, at rest
+        self.ready = False
 
     @property
-    def ready(self) -> bool:
-        return self._watched_s >= READY_S
+    def head(self) -> Direction | None:
+        """The best estimate so far, which is rough until `ready`."""
+        pose = self._pose
+        return None if pose is None else Direction(pose.direction.real, pose.direction.imag)
 
-    def learn(self, time_s: float, yaw_deg: float, pitch_deg: float, is_glance: bool) -> None:
-        if time_s - self._sampled_s < 0.95 * _SAMPLE_S:
-            return
-        passed_s = min(time_s - self._sampled_s, 1.0) if self._watched_s else _SAMPLE_S
-        self._sampled_s = time_s
-        self._watched_s += passed_s
-        self._seconds *= 1 - passed_s / min(max(self._watched_s / 4, _MEMORY_S[0]), _MEMORY_S[1])
-        self._seconds[_cell(pitch_deg), _cell(yaw_deg)] += passed_s * (
-            _GLANCE_WEIGHT if is_glance else 1
-        )
-        column, row = cv2.minMaxLoc(cv2.GaussianBlur(self._seconds, (5, 5), 0))[3]
-        self.yaw_deg, self.pitch_deg = ((cell - _CELLS // 2) * _CELL_DEG for cell in (column, row))
+    @property
+    def gaze(self) -> Direction | None:
+        if not (self._pose and self._eyes and self._eyes.held_s >= thresholds.POSE_READY_S):
+            return None
+        gaze = self._pose.direction + self._eyes.direction
+        return Direction(gaze.real, gaze.imag)
 
+    @property
+    def is_settled(self) -> bool:
+        return self._pose is not None and self._pose.held_s >= thresholds.FIRST_ESTIMATE_S
 
-def _cell(angle_deg: float) -> int:
-    return min(max(round(angle_deg / _CELL_DEG) + _CELLS // 2, 0), _CELLS - 1)
+    def learn(self, head: Direction, gaze: Direction | None, passed_s: float) -> bool:
+        """Returns whether another pose has just replaced the resting one."""
+        now = complex(*head)
+        pose = self._pose = self._pose or _Estimate(now)
+        offset, settings = now - pose.direction, self._settings
+        if abs(offset.real) > settings.away_yaw_deg or abs(offset.imag) > settings.away_down_deg:
+            return self._learn_rival(pose, now, passed_s)
+        pose.learn(now, passed_s)
+        self.ready |= pose.held_s >= thresholds.POSE_READY_S - 1e-6
+        if gaze is not None:
+            self._eyes = self._eyes or _Estimate(complex(*gaze) - now)
+            self._eyes.learn(complex(*gaze) - now, passed_s)
+        self._weaken_rival(passed_s)
+        return False
+
+    def _learn_rival(self, pose: _Estimate, now: complex, passed_s: float) -> bool:
+        rival = self._rival = self._rival or _Estimate(now)
+        if abs(now - rival.direction) > _SAME_DEG:
+            self._weaken_rival(passed_s)
+            return False
+        rival.learn(now, passed_s)
+        if rival.held_s < self._needed_s(pose, rival):
+            return False
+        if self._is_remembered(rival):
+            self._remembered = None  # It helps once, so that a stale memory cannot keep winning.
+        self._pose, self._rival, self._eyes = rival, pose, None
+        return True
+
+    def _weaken_rival(self, passed_s: float) -> None:
+        """So that a day's mirror checks never add up."""
+        if self._rival is not None:
+            held_s = min(self._rival.held_s, thresholds.NEW_POSE_MAX_S / 2) - passed_s
+            self._rival.held_s = held_s
+            if held_s <= 0:
+                self._rival = None
+
+    def _needed_s(self, pose: _Estimate, rival: _Estimate) -> float:
+        """How long the rival must be held to become the resting pose."""
+        is_first_estimate = not self.is_settled
+        if is_first_estimate and self._is_remembered(rival) and not self._is_remembered(pose):
+            return thresholds.REMEMBERED_POSE_S
+        pitch_deg, resting_deg = rival.direction.imag, pose.direction.imag
+        is_lower = resting_deg - pitch_deg > thresholds.LOWERED_SHARE * self._settings.away_down_deg
+        # A driver who began the trip looking up is not looking down when they face the road.
+        began_looking_up = is_first_estimate and _LEVEL_DEG < pitch_deg < resting_deg / 2
+        if is_lower and self.ready and not began_looking_up:
+            return float("inf")
+        factor = thresholds.NEW_POSE_FACTOR if self.ready else 1
+        return min(factor * pose.held_s, thresholds.NEW_POSE_MAX_S)
+
+    def _is_remembered(self, estimate: _Estimate) -> bool:
+        remembered = self._remembered
+        return remembered is not None and abs(estimate.direction - remembered) < _SAME_DEG

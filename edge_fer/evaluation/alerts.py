@@ -78,9 +78,9 @@ def score_clip(clip: Clip, events: Iterable[Event], length_s: float) -> ClipScor
         else:
             outcomes.append(Outcome("missed", *place, label, None, start_s, end_s))
     for start in starts:
-        if label := _falsely_claimed(start, clip.spans):
+        if claim := _falsely_claimed(start, clip.spans):
             times_s = start.offset_s, ended_s[start.alert_id]
-            outcomes.append(Outcome("false", *place, label, start.alert, *times_s))
+            outcomes.append(Outcome("false", *place, claim, start.alert, *times_s))
     return ClipScore(clip.subject, length_s - _unsure_s(clip.spans, length_s), outcomes)
 
 

@@ -25,7 +25,7 @@ from edge_fer.sources.pictures import read_picture
 Kept = TypeVar("Kept")
 
 # Rename it whenever the tracker would find other points in the same picture.
-_CACHE_FILE = "landmarks-1.sqlite"
+_CACHE_FILE = "landmarks-2.sqlite"
 _BATCH = 32
 
 

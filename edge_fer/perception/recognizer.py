@@ -1,57 +1,45 @@
 """One picture in, one reading out."""
 
-import math
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 from msgspec import Struct
 
-from edge_fer.arrays import Floats, Image
+from edge_fer.arrays import Image
 from edge_fer.errors import InputError, SettingsError
-from edge_fer.perception.expression.bundle import SHIPPED_BUNDLE, Bundle
-from edge_fer.perception.expression.inputs import with_neutral
-from edge_fer.perception.expression.manifest import EXTRAS, TENTHS, VoteRule
-from edge_fer.perception.expression.vote import Vote
+from edge_fer.perception.expression.manifest import VoteRule
+from edge_fer.perception.expression.reader import ExpressionReader
 from edge_fer.perception.face.cropped import assume_face
 from edge_fer.perception.face.face import Face, Landmarks
 from edge_fer.perception.face.networks import Mesh
 from edge_fer.perception.face.package import PackageLandmarks
 from edge_fer.perception.face.seat import SeatSetting, seat_from
-from edge_fer.perception.face.shape import Shape
 from edge_fer.perception.face.tracker import MESH_AGE_S, Tracker
+from edge_fer.perception.observation import Observation, observation_of
+from edge_fer.perception.state.reader import StateReader
+from edge_fer.perception.visibility import WATCHING
 
 LandmarksSetting = Literal["litert", "mediapipe"]
 
-# Past this yaw the nose covers most of the far eye.
-FAR_EYE_DEG = 50.0
-CLOSED_ABOVE = 0.5
-# Doubt is enough: a dark lens that keeps its vote can pass for a closed eye.
-_HIDDEN_LOGIT = -2.0
-_EYES = ("left_eye", "right_eye")
-
 
 class Reading(Struct, frozen=True):
+    """What `Recognizer` makes of the face in a still picture."""
+
     face: tuple[int, int, int, int]  # x, y, width, height
     emotion: str  # the best label
     scores: dict[str, float]  # label → probability
     votes: dict[str, str]  # voter → its own label
     hidden: tuple[str, ...]  # regions that are covered or turned away, and so had no vote
     eyes_closed: float  # probability that the eyes are seen to be closed
-    yaw_deg: float  # positive to the person's left
+    yaw_deg: float  # of the head; positive to the person's left
     pitch_deg: float  # positive up
-    lip_gap: float  # in eye distances
+    gaze_yaw_deg: float | None  # None unless the eyes are seen open
+    gaze_pitch_deg: float | None
+    eye_opening: float | None  # between the lids, in eye widths; None if both are hidden
+    yawn: float  # probability that the mouth is seen to yawn
+    lip_gap: float  # in eye distances; 0 if the mouth is hidden
     mouth_width: float  # in eye distances
-    brightness: float  # of the middle of the face, 0 to 255
-    shape: Shape
-
-    @property
-    def eyes_look_closed(self) -> bool:
-        return self.eyes_closed > CLOSED_ABOVE
-
-    @property
-    def eyes_hidden(self) -> bool:
-        return all(eye in self.hidden for eye in _EYES)
 
 
 def checked(image: Image) -> Image:
@@ -63,12 +51,8 @@ def checked(image: Image) -> Image:
     return image[:, :, 0] if image.shape[2:] == (1,) else image
 
 
-def _probability(logit: float) -> float:
-    return 1 / (1 + math.exp(-logit))
-
-
 class Recognizer:
-    """Not for sharing between threads: give each its own."""
+    """Reads the face in still pictures. Not for sharing between threads: give each its own."""
 
     def __init__(
         self,
@@ -79,33 +63,24 @@ class Recognizer:
         seat: SeatSetting = "any",
         neutral: Image | None = None,
     ) -> None:
-        """`neutral` is a picture of the same person at rest, for a bundle that compares with it."""
+        """`neutral` is a picture of the same person at rest, to compare expressions with."""
         if vote not in (None, *get_args(VoteRule)):
             raise SettingsError(f"no vote is called {vote!r}; give one of {get_args(VoteRule)}")
         if landmarks not in get_args(LandmarksSetting):
             raise SettingsError(f"no landmarks are called {landmarks!r}; give litert or mediapipe")
-        self.bundle = Bundle(SHIPPED_BUNDLE if models is None else Path(models))
-        manifest = self.bundle.manifest
-        self.labels = manifest.labels
+        self.expressions = ExpressionReader(None if models is None else Path(models), vote)
+        self.states = StateReader()
+        self.bundle, self.labels = self.expressions.bundle, self.expressions.labels
         self.seat = seat_from(seat)
         self.landmarks: Landmarks = (
             PackageLandmarks(self.seat)
             if landmarks == "mediapipe"
-            else Tracker(self.seat, 0.0 if manifest.needs_all_points else MESH_AGE_S)
+            else Tracker(self.seat, 0.0 if self.bundle.manifest.needs_all_points else MESH_AGE_S)
         )
-        self._vote = Vote(manifest, vote)
-        self._voters = [voter.name for voter in manifest.voters]
-        self.models = list(self.bundle.models)
-        if not manifest.reads_driver_state:
-            self.models += Bundle(SHIPPED_BUNDLE).models  # They run, but do not vote.
-        self._extra_outputs = [
-            (index, model.voter.name, model.voter.extra_outputs)
-            for index, model in list(enumerate(self.models))[-len(EXTRAS) :]
-        ]
         self._mesh: Mesh | None = None
-        self.neutral_pixels: Image | None = None
-        if neutral is not None:
-            self.neutral_pixels = self._neutral_from(neutral)
+        self._neutral = None if neutral is None else self.find(neutral)
+        if neutral is not None and self._neutral is None:
+            raise InputError("no face found in the neutral picture; give a clearer one")
 
     def recognize(self, image_bgr: Image, cropped: bool = False) -> Reading | None:
         """The largest face's reading, or None without a face.
@@ -123,52 +98,28 @@ class Recognizer:
             return assume_face(image, self._mesh)
         return face
 
+    def observe(self, face: Face) -> Observation:
+        state = self.states.read(face)
+        expression = self.expressions.read(face, state.hidden, self._neutral)
+        return observation_of(face, state, time_s=0.0, visibility=WATCHING, expression=expression)
+
     def read(self, face: Face) -> Reading:
-        return self.reading(face, self.run(self.crops(face)))
-
-    def crops(self, face: Face) -> list[Image]:
-        return [model.voter.input.pixels(face) for model in self.models]
-
-    def run(self, crops: list[Image]) -> list[Floats]:
-        if self.bundle.manifest.needs_neutral:
-            if self.neutral_pixels is None:
-                raise InputError(
-                    "this bundle compares with a neutral face; give one with --neutral PICTURE"
-                )
-            crops = [with_neutral(crops[0], self.neutral_pixels), *crops[1:]]
-        return [model.run(crop) for model, crop in zip(self.models, crops, strict=True)]
-
-    def reading(self, face: Face, outputs: list[Floats]) -> Reading:
-        shape, labels = face.shape, self.labels
-        extras = {
-            name: dict(zip(names, outputs[index][-len(names) :].tolist(), strict=True))
-            for index, name, names in self._extra_outputs
-        }
-        far_eye = _EYES[shape.yaw_deg < 0] if abs(shape.yaw_deg) > FAR_EYE_DEG else None
-        hidden = tuple(
-            name for name in extras if extras[name]["hidden"] > _HIDDEN_LOGIT or name == far_eye
-        )
-        closed = [extras[eye]["closed"] for eye in _EYES if eye not in hidden]
-        logits = np.array([output[: len(labels)] for output in outputs[: len(self._voters)]])
-        scores = self._vote.scores(logits, [name not in hidden for name in self._voters])
-        choices = self._vote.choices(logits)
+        seen, shape = self.observe(face), face.shape
+        eyes, mouth, gaze, expression = seen.eyes, seen.mouth, seen.gaze, seen.expression
+        assert expression is not None
         return Reading(
-            face.box_xywh,
-            labels[scores.argmax()],
-            dict(zip(labels, scores.tolist(), strict=True)),
-            {name: labels[choice] for name, choice in zip(self._voters, choices, strict=True)},
-            hidden,
-            _probability(sum(closed) / len(closed)) if closed else 0.0,
-            shape.yaw_deg,
-            shape.pitch_deg,
-            max(extras["mouth"]["lip_gap"] / TENTHS, 0.0),
-            extras["mouth"]["mouth_width"] / TENTHS,
-            face.brightness,
-            shape,
+            face=face.box_xywh,
+            emotion=expression.emotion,
+            scores=expression.scores,
+            votes=expression.votes,
+            hidden=seen.hidden,
+            eyes_closed=eyes.closed if eyes else 0.0,
+            yaw_deg=shape.yaw_deg,
+            pitch_deg=shape.pitch_deg,
+            gaze_yaw_deg=gaze.yaw_deg if gaze else None,
+            gaze_pitch_deg=gaze.pitch_deg if gaze else None,
+            eye_opening=eyes.opening if eyes else None,
+            yawn=mouth.yawn if mouth else 0.0,
+            lip_gap=mouth.opening if mouth else 0.0,
+            mouth_width=shape.mouth_width,
         )
-
-    def _neutral_from(self, image: Image) -> Image:
-        face = self.find(image)
-        if face is None:
-            raise InputError("no face found in the neutral picture; give a clearer one")
-        return self.crops(face)[0]

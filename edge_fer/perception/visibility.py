@@ -1,13 +1,15 @@
 """Whether the driver can be seen in a frame, and if not, why."""
 
+import math
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from edge_fer.arrays import Image
 from edge_fer.events.kinds import Status
+from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.window import to_grey
-from edge_fer.perception.recognizer import Reading
 
 
 class Visibility(NamedTuple):
@@ -21,34 +23,84 @@ DARK = Visibility("cannot_see", "dark")
 GLARE = Visibility("cannot_see", "glare")
 BLOCKED = Visibility("cannot_see", "blocked")
 HEAD_TURNED = Visibility("cannot_see", "head_turned")
+FACE_LOST = Visibility("cannot_see", "face_lost")
 
-# Grey levels. The darkest hundredth of 736 real cabin faces was about 24.
-DARK_LEVEL = 20.0
+MAX_YAW_DEG = 65.0
+# A face can be read while its contrast is this many times the picture's noise, whatever its grey
+# level. Noise is never taken to be under half a grey level, which rounding alone nearly gives.
+_MIN_SIGNAL_TO_NOISE = 3.0
+_MIN_NOISE = 0.5
+# A face brighter than this is not short of light, so its noise need not be measured.
+_LIT_LEVEL = 60.0
 GLARE_LEVEL = 235.0
-# Light must come this far back before it counts again, so that dusk gives one event.
-_LEVEL_MARGIN = 5.0
+# A picture without a face is dark under this level, if it is also darker than this share of the
+# last picture in which the face could be read. At night, infrared lights little but the face.
+_DARK_LEVEL = 20.0
+_DIMMED_SHARE = 0.6
+# Light must recover by this factor before it counts again, so that dusk gives one event.
+_HYSTERESIS = 1.2
+_GLARE_MARGIN = 5.0
+_BURNT_SHARE = 0.45
 # A covered lens shows shading but no edges. Untuned beyond the clips.
 _MIN_DETAIL = 1.0
-MAX_YAW_DEG = 65.0
+_LEVEL_GAP_S = 1.0
+# Immerkær 1996: this filter removes the picture, and leaves six times the noise.
+_NOISE_FILTER = np.array(((1, -2, 1), (-2, 4, -2), (1, -2, 1)), np.float32) / 6
 
 
-def _light(level: float, now: Visibility | None) -> Visibility | None:
-    if level < DARK_LEVEL + (_LEVEL_MARGIN if now == DARK else 0):
-        return DARK
-    return GLARE if level > GLARE_LEVEL - (_LEVEL_MARGIN if now == GLARE else 0) else None
+def signal_to_noise(face: Face) -> float:
+    middle = face.middle
+    residue = cv2.filter2D(middle, cv2.CV_32F, _NOISE_FILTER)
+    noise = cv2.norm(residue, cv2.NORM_L1) / residue.size * math.sqrt(math.pi / 2)
+    signal = math.sqrt(max(cv2.meanStdDev(middle)[1].item() ** 2 - noise**2, 0))
+    return signal / max(noise, _MIN_NOISE)
 
 
-def sight_of_face(reading: Reading, now: Visibility | None) -> Visibility:
-    turned = abs(reading.yaw_deg) > MAX_YAW_DEG
-    return _light(reading.brightness, now) or (HEAD_TURNED if turned else WATCHING)
+def is_too_dark(face: Face, margin: float) -> bool:
+    return face.brightness < _LIT_LEVEL and signal_to_noise(face) < margin * _MIN_SIGNAL_TO_NOISE
 
 
-def sight_without_face(image: Image, now: Visibility | None) -> Visibility:
-    sample = to_grey(cv2.resize(image, (96, 72), interpolation=cv2.INTER_NEAREST))
-    coarse = cv2.resize(sample, (16, 12), interpolation=cv2.INTER_AREA)  # averages noise away
-    if poor_light := _light(cv2.mean(coarse)[0], now):
-        return poor_light
-    if (sample >= 250).sum() > 0.45 * sample.size:
-        return GLARE
-    detail = cv2.mean(cv2.absdiff(coarse, cv2.blur(coarse, (3, 3)))[1:-1, 1:-1])[0]
-    return BLOCKED if detail < _MIN_DETAIL else NO_DRIVER
+def _samples(image: Image) -> Image:
+    return to_grey(cv2.resize(image, (96, 72), interpolation=cv2.INTER_NEAREST))
+
+
+class VisibilityJudge:
+    """For the frames of one stream."""
+
+    def __init__(self) -> None:
+        self._last = WATCHING
+        self._readable_level = math.inf
+        self._level_due_s = -math.inf
+
+    def judge(self, image: Image, face: Face | None, time_s: float) -> Visibility:
+        self._last = self._without_face(image) if face is None else self._of_face(face)
+        if self._last == WATCHING and time_s >= self._level_due_s:
+            self._level_due_s = time_s + _LEVEL_GAP_S
+            self._readable_level = cv2.mean(_samples(image))[0]
+        return self._last
+
+    def _of_face(self, face: Face) -> Visibility:
+        if is_too_dark(face, self._needed(1.0)):
+            return DARK
+        if self._is_glare(face.brightness):
+            return GLARE
+        return HEAD_TURNED if abs(face.shape.yaw_deg) > MAX_YAW_DEG else WATCHING
+
+    def _without_face(self, image: Image) -> Visibility:
+        samples = _samples(image)
+        coarse = cv2.resize(samples, (16, 12), interpolation=cv2.INTER_AREA)  # averages noise away
+        level = cv2.mean(coarse)[0]
+        if level < self._needed(min(_DARK_LEVEL, _DIMMED_SHARE * self._readable_level)):
+            return DARK
+        if self._is_glare(level) or (samples >= 250).sum() > _BURNT_SHARE * samples.size:
+            return GLARE
+        detail = cv2.mean(cv2.absdiff(coarse, cv2.blur(coarse, (3, 3)))[1:-1, 1:-1])[0]
+        if detail < _MIN_DETAIL:
+            return DARK if level < _DARK_LEVEL else BLOCKED
+        return NO_DRIVER
+
+    def _needed(self, light: float) -> float:
+        return light * (_HYSTERESIS if self._last == DARK else 1)
+
+    def _is_glare(self, level: float) -> bool:
+        return level > GLARE_LEVEL - (_GLARE_MARGIN if self._last == GLARE else 0)

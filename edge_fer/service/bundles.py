@@ -43,8 +43,7 @@ def check_bundle(folder: Path | None) -> str:
     recognizer = Recognizer(folder)
     face = recognizer.find(portrait("formal"), cropped=True)
     assert face is not None
-    recognizer.neutral_pixels = recognizer.crops(face)[0]
-    recognizer.read(face)
+    recognizer.expressions.read(face, recognizer.states.read(face).hidden, neutral=face)
     return recognizer.bundle.id
 
 

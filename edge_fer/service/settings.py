@@ -11,7 +11,7 @@ import platformdirs
 from msgspec import Meta, Struct, inspect
 from msgspec.structs import replace
 
-from edge_fer.driver.settings import DriverSettings
+from edge_fer.driver.thresholds import DriverSettings
 from edge_fer.errors import SettingsError
 from edge_fer.outputs.broker import MqttSettings
 from edge_fer.outputs.warnings.settings import WarningSettings

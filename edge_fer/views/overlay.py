@@ -17,7 +17,9 @@ from edge_fer.perception.face.aligned import EYE_GAP_PX
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.square import Square
-from edge_fer.perception.recognizer import Reading, Recognizer
+from edge_fer.perception.observation import Observation
+from edge_fer.perception.recognizer import Recognizer
+from edge_fer.perception.state.reader import CLOSED_ABOVE, YAWN_ABOVE, Direction
 
 # Pictures are drawn at a size that suits the text, with the figures in a panel beside them.
 _HEIGHT_PX = (480, 720)
@@ -72,23 +74,23 @@ class _Canvas:
         self._row_px += _LINE_PX // 2
 
 
-def draw_overlay(
-    image: Image, recognizer: Recognizer, face: Face | None, reading: Reading | None
-) -> Image:
-    """For a picture that stands alone."""
+def draw_overlay(image: Image, recognizer: Recognizer, face: Face | None) -> Image:
+    """For a still picture."""
     canvas = _Canvas(image)
-    canvas.row(reading.emotion if reading else "no face", colour=_YELLOW)
-    return _draw(canvas, image, recognizer, face, reading, emotion=True)
+    seen = None if face is None else recognizer.observe(face)
+    canvas.row(seen.expression.emotion if seen and seen.expression else "no face", colour=_YELLOW)
+    return _draw(canvas, image, recognizer, face, seen)
 
 
 def draw_monitor(image: Image, monitor: Monitor, now: Snapshot) -> Image:
     """For a frame of a stream: with the status, the settled expression and the alerts."""
     canvas = _Canvas(image)
-    canvas.row(": ".join(filter(None, now.sight or ("starting",))).replace("_", " "))
+    status = ": ".join(filter(None, now.status or ("starting",)))
+    canvas.row(f"{status}{', seat unsure' * ('seat_unsure' in now.limits)}".replace("_", " "))
     if monitor.settings.emotion:
         canvas.row(now.emotion or "", colour=_YELLOW)
-    canvas.row(", ".join(now.alerts).replace("_", " ").upper(), colour=_ORANGE)
-    return _draw(canvas, image, monitor.recognizer, now.face, now.reading, monitor.settings.emotion)
+    canvas.row(", ".join(now.alerts[::-1]).replace("_", " ").upper(), colour=_ORANGE)
+    return _draw(canvas, image, monitor.recognizer, now.face, now.observation)
 
 
 def _draw(
@@ -96,34 +98,40 @@ def _draw(
     image: Image,
     recognizer: Recognizer,
     face: Face | None,
-    reading: Reading | None,
-    emotion: bool,
+    seen: Observation | None,
 ) -> Image:
     if recognizer.seat != Seat():
         height, width = image.shape[:2]
         left, top, right, bottom = recognizer.seat
         canvas.box(left * width, top * height, right * width, bottom * height, _GREY)
-    if face is not None and reading is not None:
-        _draw_face(canvas, recognizer, face, reading)
-        _list_reading(canvas, reading, emotion)
+    if face is not None and seen is not None and seen.head is not None:
+        _draw_face(canvas, recognizer, face, seen)
+        _list_expression(canvas, seen)
+        _list_state(canvas, seen)
     return canvas.pixels
 
 
-def _draw_face(canvas: _Canvas, recognizer: Recognizer, face: Face, reading: Reading) -> None:
-    x, y, width, height = reading.face
+def _draw_face(canvas: _Canvas, recognizer: Recognizer, face: Face, seen: Observation) -> None:
+    x, y, width, height = face.box_xywh
     canvas.box(x, y, x + width, y + height, _WHITE)
     for voter in recognizer.bundle.manifest.voters:
         for outline in _outlines(voter.input, face):
-            canvas.path(outline, _colour_of(voter.name, reading))
+            canvas.path(outline, _colour_of(voter.name, seen))
     shape = face.shape
-    yaw, pitch = math.radians(reading.yaw_deg), math.radians(reading.pitch_deg)
-    tip = shape.centre + 1.5 * complex(math.sin(yaw), -math.sin(pitch)) * shape.unit
-    canvas.path([shape.centre, tip], _YELLOW, closed=False)
-    canvas.path([tip + 0.04 * shape.unit * 1j**corner for corner in range(4)], _YELLOW)
+    for start, direction, colour in (
+        (shape.centre, seen.head, _YELLOW),
+        (shape.left_eye, seen.left_eye and seen.gaze, _ORANGE),
+        (shape.right_eye, seen.right_eye and seen.gaze, _ORANGE),
+    ):
+        if direction:
+            yaw, pitch = map(math.radians, direction)
+            tip = start + 1.5 * complex(math.sin(yaw), -math.sin(pitch)) * shape.unit
+            canvas.path([start, tip], colour, closed=False)
+            canvas.path([tip + 0.04 * shape.unit * 1j**corner for corner in range(4)], colour)
 
 
-def _colour_of(voter: str, reading: Reading) -> Colour:
-    return _GREY if voter in reading.hidden else _VOTER_COLOURS.get(voter, _BLUE)
+def _colour_of(voter: str, seen: Observation) -> Colour:
+    return _GREY if voter in seen.hidden else _VOTER_COLOURS.get(voter, _BLUE)
 
 
 def _outlines(recipe: Recipe, face: Face) -> list[list[complex]]:
@@ -139,19 +147,30 @@ def _outlines(recipe: Recipe, face: Face) -> list[list[complex]]:
     return [square.place(np.array((0, 1, 1 + 1j, 1j))).tolist()]
 
 
-def _list_reading(canvas: _Canvas, reading: Reading, emotion: bool) -> None:
-    if emotion:
-        canvas.gap()
-        for label, score in reading.scores.items():
-            canvas.row(label, f"{score:.0%}", _YELLOW if label == reading.emotion else _GREY, score)
-        canvas.gap()
-        for voter, label in reading.votes.items():
-            hidden = voter in reading.hidden
-            canvas.row(
-                voter.replace("_", " "), "hidden" if hidden else label, _colour_of(voter, reading)
-            )
+def _list_expression(canvas: _Canvas, seen: Observation) -> None:
+    if (expression := seen.expression) is None:
+        return
     canvas.gap()
-    eyes = "closed" if reading.eyes_look_closed else "open"
-    canvas.row("eyes", "hidden" if reading.eyes_hidden else eyes)
-    canvas.row("yaw", f"{round(reading.yaw_deg):+} deg")
-    canvas.row("pitch", f"{round(reading.pitch_deg):+} deg")
+    for label, score in expression.scores.items():
+        canvas.row(label, f"{score:.0%}", _YELLOW if label == expression.emotion else _GREY, score)
+    canvas.gap()
+    for voter, label in expression.votes.items():
+        vote = "hidden" if voter in seen.hidden else label
+        canvas.row(voter.replace("_", " "), vote, _colour_of(voter, seen))
+
+
+def _list_state(canvas: _Canvas, seen: Observation) -> None:
+    canvas.gap()
+    eyes, mouth = seen.eyes, seen.mouth
+    canvas.row("eyes", "hidden" if not eyes else "closed" if eyes.closed > CLOSED_ABOVE else "open")
+    canvas.row("yawn", "hidden" if not mouth else "yes" if mouth.yawn > YAWN_ABOVE else "no")
+    canvas.row("head", _in_words(seen.head), _YELLOW)
+    canvas.row("gaze", _in_words(seen.gaze), _ORANGE)
+
+
+def _in_words(direction: Direction | None) -> str:
+    if direction is None:
+        return "unknown"
+    yaw_deg, pitch_deg = map(round, direction)
+    side, way = "left" if yaw_deg >= 0 else "right", "up" if pitch_deg >= 0 else "down"
+    return f"{abs(yaw_deg)} {side}, {abs(pitch_deg)} {way}"

@@ -135,12 +135,12 @@ class Preview(Output[Record | Health]):
             "events": [(f"{r.offset_s:.1f} s", describe(r)) for r in self._records.copy()],
             "crops": [],
         }
-        sight = self._monitor.state.sight
-        if self._latest is None or (sight and sight.status == "camera_lost"):
+        status = self._monitor.status
+        if self._latest is None or (status and status.status == "camera_lost"):
             return answer | {"advice": ["No picture from the camera: check its cable and power."]}
         image, now = self._latest
         recognizer = self._monitor.recognizer
-        crops = recognizer.crops(now.face)[: len(recognizer.bundle.models)] if now.face else []
+        crops = recognizer.expressions.crops(now.face) if now.face else []
         return answer | {
             "overlay": _data_url(draw_monitor(image, self._monitor, now)),
             "crops": [_data_url(crop) for crop in crops],

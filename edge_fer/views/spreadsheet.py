@@ -18,7 +18,7 @@ COLUMNS = (
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def _cell(value: object) -> object:
+def cell(value: object) -> object:
     if isinstance(value, dict):
         return msgspec.json.encode(value).decode() if value else None
     if isinstance(value, tuple):
@@ -32,4 +32,4 @@ def write_csv(records: Iterable[Record], out: TextIO) -> None:
     writer = csv.writer(out)
     writer.writerow(COLUMNS)
     for record in records:
-        writer.writerow([_cell(getattr(record, column, None)) for column in COLUMNS])
+        writer.writerow([cell(getattr(record, column, None)) for column in COLUMNS])

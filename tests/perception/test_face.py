@@ -12,7 +12,7 @@ from edge_fer.perception.face.package import PackageLandmarks
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.square import Square
 from edge_fer.perception.face.tracker import Tracker
-from edge_fer.perception.face.window import cut_window
+from edge_fer.perception.face.window import frame_window, still_window
 from edge_fer.sources.portraits import demo_stream, portrait
 from tests.support import clip
 
@@ -30,7 +30,7 @@ def test_a_spot_lands_where_the_square_says(seed):
     y, x = np.mgrid[:600, :600] + 0.5
     image = (255 * np.exp(-(abs(x + 1j * y - spot) ** 2) / 80)).astype(np.uint8)
     mirrored = bool(seed % 2)
-    window = cut_window(image, square.centre, 300, 150, smooth=seed < 10)
+    window = (still_window if seed < 10 else frame_window)(image, square.centre, 300, 150)
     moments = cv2.moments(window.cut(square, 64, mirrored))
     found = complex(moments["m10"], moments["m01"]) / moments["m00"] + (0.5 + 0.5j)
     expected = complex(1 - share.real if mirrored else share.real, share.imag) * 64

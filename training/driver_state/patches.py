@@ -8,7 +8,7 @@ import numpy as np
 from edge_fer.arrays import Floats, Image
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.square import Square
-from edge_fer.perception.face.window import cut_window
+from edge_fer.perception.face.window import still_window
 
 # A patch is larger than a network's crop, so that augmentation can move the crop about in it.
 PATCH_PX = 72
@@ -41,7 +41,7 @@ def face_patches(face: Face) -> tuple[list[Image], Image]:
 
     def patch(centre: complex, unit_px: int, mirrored: bool = False) -> Image:
         square = Square(centre, shape.unit * PATCH_PX / unit_px)
-        window = cut_window(face.image, centre, 1.5 * abs(square.edge), PATCH_PX * 3 // 2, True)
+        window = still_window(face.image, centre, 1.5 * abs(square.edge), PATCH_PX * 3 // 2)
         return window.cut(square, PATCH_PX, mirrored)
 
     eyes = [patch(shape.left_eye, EYE_UNIT_PX), patch(shape.right_eye, EYE_UNIT_PX, mirrored=True)]
@@ -53,7 +53,7 @@ def lone_eye_patch(grey: Image) -> Image:
     margin_px = round((PATCH_PX - _MRL_UNITS * EYE_UNIT_PX) / 2)
     side_px = PATCH_PX - 2 * margin_px
     sized = cv2.resize(grey, (side_px, side_px), interpolation=cv2.INTER_AREA)
-    return cv2.copyMakeBorder(sized, *[margin_px] * 4, cv2.BORDER_REPLICATE)
+    return np.pad(sized, margin_px, "edge")
 
 
 def load_patches(folder: Path) -> dict[str, Floats]:

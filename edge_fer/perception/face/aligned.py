@@ -8,7 +8,7 @@ import numpy as np
 from edge_fer.arrays import Floats, Image
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.square import Square
-from edge_fer.perception.face.window import cut_window
+from edge_fer.perception.face.window import still_window
 
 SIDE_PX = 400
 # The paper gave the eyes' place in a figure; these fit the region sizes that it reports.
@@ -39,7 +39,7 @@ def align(face: Face) -> AlignedFace:
     shape = face.shape
     step = (shape.left_eye - shape.right_eye) / EYE_GAP_PX
     centre = (shape.left_eye + shape.right_eye) / 2 + 1j * (SIDE_PX / 2 - EYE_ROW_PX) * step
-    window = cut_window(face.image, centre, 1.5 * SIDE_PX * abs(step), SIDE_PX * 3 // 2, True)
+    window = still_window(face.image, centre, 1.5 * SIDE_PX * abs(step), SIDE_PX * 3 // 2)
     origin = centre - SIDE_PX / 2 * (1 + 1j) * step
     centres = {"left_eye": shape.left_eye, "right_eye": shape.right_eye, "mouth": shape.mouth}
     return AlignedFace(

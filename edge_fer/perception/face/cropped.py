@@ -2,7 +2,7 @@
 
 from edge_fer.arrays import Image
 from edge_fer.perception.face.face import Face, face_at
-from edge_fer.perception.face.networks import Mesh
+from edge_fer.perception.face.networks import Mesh, fit_twice
 from edge_fer.perception.face.shape import Shape
 from edge_fer.perception.face.square import Square
 
@@ -18,6 +18,6 @@ def assume_face(image: Image, mesh: Mesh) -> Face:
     def at(x: float, y: float) -> complex:
         return complex(x * width, y * height)
 
-    points_xyz, is_face = mesh.fit_twice(image, Square(at(0.5, 0.545), 1.39 * side_px), smooth=True)
+    points_xyz, presence = fit_twice(mesh.fit_still, image, Square(at(0.5, 0.545), 1.39 * side_px))
     usual = Shape(at(0.317, 0.39), at(0.683, 0.39), at(0.5, 0.779), 0.363 * side_px, 0, 0, 0, 0.8)
-    return face_at(image, points_xyz, shape=None if is_face else usual)
+    return face_at(image, points_xyz, shape=None if presence > 0 else usual)

@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 import cv2
 
 from edge_fer.arrays import Floats, Image
+from edge_fer.perception.face.occupant import Occupant
 from edge_fer.perception.face.shape import Shape, measure
-from edge_fer.perception.face.window import Window, cut_window
+from edge_fer.perception.face.window import Window, frame_window, still_window
 
 # The window holds every region with room to move, at a little under the crops' own resolution.
 WINDOW_UNITS = 3.5
@@ -18,14 +19,17 @@ class Face(NamedTuple):
     points_xyz: Floats  # (468, 3), from the last time that the mesh ran
     shape: Shape  # always of this picture
     window: Window
-    track: int = 0  # changes whenever this may be another person
+
+    @property
+    def middle(self) -> Image:
+        """The eyes, nose and mouth, in grey."""
+        height, width = self.window.grey.shape
+        top, left = height // 4, width // 4
+        return self.window.grey[top : height - top, left : width - left]
 
     @property
     def brightness(self) -> float:
-        """The mean grey level of the middle of the face."""
-        height, width = self.window.grey.shape
-        top, left = height // 4, width // 4
-        return cv2.mean(self.window.grey[top : height - top, left : width - left])[0]
+        return cv2.mean(self.middle)[0]
 
     @property
     def box_xywh(self) -> tuple[int, int, int, int]:
@@ -37,23 +41,25 @@ class Face(NamedTuple):
         return left, top, right - left, bottom - top
 
 
-def face_at(
-    image: Image,
-    points_xyz: Floats,
-    track: int = 0,
-    smooth: bool = True,
-    shape: Shape | None = None,
-) -> Face:
+def face_at(image: Image, points_xyz: Floats, shape: Shape | None = None) -> Face:
+    """In a still picture."""
     shape = shape or measure(points_xyz)
-    window = cut_window(image, shape.centre, WINDOW_UNITS * abs(shape.unit), WINDOW_PX, smooth)
-    return Face(image, points_xyz, shape, window, track)
+    window = still_window(image, shape.centre, WINDOW_UNITS * abs(shape.unit), WINDOW_PX)
+    return Face(image, points_xyz, shape, window)
+
+
+def window_around(frame: Image, shape: Shape) -> Window:
+    """In a frame of a stream."""
+    return frame_window(frame, shape.centre, WINDOW_UNITS * abs(shape.unit), WINDOW_PX)
 
 
 class Landmarks(Protocol):
-    """Both methods give the largest face in the seat, or None."""
+    """Finds the driver's face. Both methods give None when it is not in view."""
+
+    occupant: Occupant  # who has the seat in the stream
 
     def find(self, image: Image) -> Face | None:
-        """The face in a picture that stands alone."""
+        """The largest face in the seat, in a still picture."""
 
     def track(self, image: Image, time_s: float) -> Face | None:
-        """The face in the next frame of a stream: the same person's while they stay in view."""
+        """The driver's face in the next frame of a stream."""

@@ -1,6 +1,7 @@
 """MediaPipe's face detector and face mesh, run on LiteRT."""
 
 import cmath
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -9,20 +10,29 @@ import numpy as np
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import ModelError
 from edge_fer.perception.face.square import Square
-from edge_fer.perception.face.window import cut_window, part_around, to_rgb
+from edge_fer.perception.face.window import frame_window, part_around, still_window, to_rgb
 from edge_fer.runtime import MODELS_DIR, load_interpreter
 
 # MediaPipe's own: both networks accept at a probability of one half, and the mesh looks at a
 # square one and a half times the face.
 MESH_MARGIN = 1.5
 # Dim pictures are brightened, up to this factor: past it there is more noise than face.
-MAX_GAIN = 8.0
+_MAX_GAIN = 8.0
+# The gain stops where the brightest parts reach the second level. In a dark cabin they are the
+# face, which a gain set by the mean alone would burn out.
+_MEAN_LEVEL, _HIGHLIGHT_LEVEL = 110, 230
 _MIN_SQUARE_PX = 8
 # A copy reads memory in order, which saves a warp of a fresh frame more than it costs.
 _WORTH_COPYING_PX = 700
-# In a stream the mesh is aimed where a face was, and just over one half may be the seat behind it.
-# On the clips, a real face's logit never fell below 8.
-_STILL_THERE = 3.0
+
+
+def _gain(rgb: Image) -> float:
+    sample = rgb[4::8, 4::8, 1].ravel()
+    gain = _MEAN_LEVEL / (int(sample.sum()) / len(sample) + 1)
+    if gain <= 1:
+        return 1.0
+    highlight = int(np.sort(sample)[-len(sample) // 40])
+    return min(gain, _HIGHLIGHT_LEVEL / (highlight + 1), _MAX_GAIN)
 
 
 class _Network:
@@ -41,8 +51,7 @@ class _Network:
 
     def run(self, image: Image) -> list[Floats]:
         rgb = to_rgb(image)
-        gain = min(max(110 / (rgb[::8, ::8, 1].mean() + 1), 1.0), MAX_GAIN)
-        if gain > 1:
+        if (gain := _gain(rgb)) > 1:
             rgb = cv2.convertScaleAbs(rgb, alpha=gain)
         scale = (1 - self._black) / 255
         cv2.addWeighted(rgb, scale, rgb, 0.0, self._black, dst=self._input()[0], dtype=cv2.CV_32F)
@@ -64,12 +73,22 @@ class Detector:
         self._network = _Network("face_detection_short_range.tflite", black=-1.0)
         self._anchors = _anchors()
 
-    def detect(self, image: Image, view: Square, smooth: bool = False) -> list[Square]:
-        """The mesh's square for each face inside an upright view."""
+    def detect_still(self, image: Image, view: Square) -> list[Square]:
+        """The mesh's square for each face inside an upright view of a still picture."""
         size_px = self._network.size_px
-        # Without smoothing, twice the size lets the warp average four samples: small faces need it.
-        window = cut_window(image, view.centre, abs(view.edge), size_px * (2 - smooth), smooth)
-        shapes, logits = self._network.run(window.cut(view, size_px))
+        window = still_window(image, view.centre, abs(view.edge), size_px)
+        return self._detect(window.cut(view, size_px), view)
+
+    def detect_frame(self, image: Image, view: Square) -> list[Square]:
+        """The same, quickly, for a frame of a stream."""
+        size_px = self._network.size_px
+        # Small faces need colour, and at twice the size the warp averages four samples.
+        window = frame_window(image, view.centre, abs(view.edge), 2 * size_px, np.asarray)
+        return self._detect(window.cut(view, size_px), view)
+
+    def _detect(self, picture: Image, view: Square) -> list[Square]:
+        size_px = self._network.size_px
+        shapes, logits = self._network.run(picture)
         logits = logits.ravel()
         found = np.flatnonzero(logits > 0)
         # Columns: centre, size, right eye, left eye.
@@ -91,37 +110,47 @@ class Detector:
 
 class MeshResult(NamedTuple):
     points_xyz: Floats  # (468, 3) in picture pixels; z grows away from the camera
-    is_face: bool
+    presence: float  # a logit: above 0, this is a face
 
 
 class Mesh:
     def __init__(self) -> None:
         self._network = _Network("face_landmark.tflite", black=0.0)
 
-    def fit(self, image: Image, square: Square, smooth: bool = False) -> MeshResult:
-        size_px = self._network.size_px
-        upright_px = abs(square.edge.real) + abs(square.edge.imag)
-        if smooth:
-            window_px = round(size_px * upright_px / abs(square.edge))
-            window = cut_window(image, square.centre, upright_px, window_px, smooth)
-            picture = window.cut(square, size_px)
-        else:  # In colour: in grey the mesh is less sure of the lips.
-            part, corner = part_around(image, square.centre, upright_px + 2)
-            if upright_px < _WORTH_COPYING_PX:
-                part = part.copy()
-            picture = Square(square.centre - corner, square.edge).cut(part, size_px)
+    def fit_still(self, image: Image, square: Square) -> MeshResult:
+        size_px, upright_px = self._network.size_px, _upright_px(square)
+        window_px = round(size_px * upright_px / abs(square.edge))
+        window = still_window(image, square.centre, upright_px, window_px)
+        return self._fit(window.cut(square, size_px), square)
+
+    def fit_frame(self, image: Image, square: Square) -> MeshResult:
+        """For a frame of a stream: quicker, and in colour, where the mesh is surer of the lips."""
+        upright_px = _upright_px(square)
+        part, corner = part_around(image, square.centre, upright_px + 2)
+        if upright_px < _WORTH_COPYING_PX:
+            part = part.copy()
+        picture = Square(square.centre - corner, square.edge).cut(part, self._network.size_px)
+        return self._fit(picture, square)
+
+    def _fit(self, picture: Image, square: Square) -> MeshResult:
         coordinates, presence = self._network.run(picture)
-        shares = coordinates.reshape(-1, 3) / size_px
+        shares = coordinates.reshape(-1, 3) / self._network.size_px
         points = square.place(shares[:, 0] + 1j * shares[:, 1])
         points_xyz = np.stack((points.real, points.imag, shares[:, 2] * abs(square.edge)), axis=1)
-        return MeshResult(
-            points_xyz.astype(np.float32, copy=False),
-            presence.item() > (0 if smooth else _STILL_THERE),
-        )
+        return MeshResult(points_xyz.astype(np.float32, copy=False), presence.item())
 
-    def fit_twice(self, image: Image, guess: Square, smooth: bool) -> MeshResult:
-        """For a rough guess: the second look is centred on what the first one found."""
-        return self.fit(image, mesh_square(self.fit(image, guess, smooth).points_xyz), smooth)
+
+def _upright_px(square: Square) -> float:
+    return abs(square.edge.real) + abs(square.edge.imag)
+
+
+def fit_twice(
+    fit: Callable[[Image, Square], MeshResult], image: Image, guess: Square
+) -> MeshResult:
+    """For a rough guess: the second look is centred on what the first one found."""
+    first = fit(image, guess)
+    second = fit(image, mesh_square(first.points_xyz))
+    return first if second.presence <= 0 < first.presence else second
 
 
 def mesh_square(points_xyz: Floats) -> Square:

@@ -8,6 +8,8 @@ import numpy as np
 from edge_fer.arrays import Image
 from edge_fer.errors import SettingsError
 from edge_fer.perception.face.face import Face, face_at
+from edge_fer.perception.face.networks import mesh_square
+from edge_fer.perception.face.occupant import Occupant
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.window import to_rgb
 
@@ -31,22 +33,25 @@ class PackageLandmarks:
         self._seat = seat
         self._stills = open_face_mesh(stills=True, faces=4)
         # Until it has all the faces that it was asked for, it runs its detector on every frame.
-        self._stream = open_face_mesh(stills=False, faces=1 if seat == Seat() else 4)
-        self._last: Face | None = None
-        self._track = 0
+        self._stream = open_face_mesh(stills=False, faces=4)
+        self.occupant = Occupant()
 
     def find(self, image: Image) -> Face | None:
         return next(iter(self._faces(self._stills, image)), None)
 
     def track(self, image: Image, time_s: float) -> Face | None:
-        faces = self._faces(self._stream, image)
-        if self._last is not None:
-            last = self._last.shape
-            faces = [f for f in faces if abs(f.shape.centre - last.centre) < 2 * abs(last.unit)]
-        else:
-            self._track += 1
-        self._last = faces[0]._replace(track=self._track) if faces else None
-        return self._last
+        occupant = self.occupant
+        faces = {mesh_square(face.points_xyz): face for face in self._faces(self._stream, image)}
+        nearest = sorted(faces, key=lambda square: abs(square.centre - occupant.place.centre))
+        candidates = nearest if occupant.person else faces
+        driver = next((square for square in candidates if occupant.may_take(square, time_s)), None)
+        if driver is None:
+            return None
+        occupant.take(driver, time_s)
+        other = next((square for square in faces if square != driver), None)
+        if occupant.compare(other, time_s) and other:
+            occupant.take(driver := other, time_s)
+        return faces[driver]
 
     def _faces(self, mesh: Any, image: Image) -> list[Face]:
         """The faces in the seat, the largest first."""

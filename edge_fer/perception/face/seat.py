@@ -36,7 +36,8 @@ class Seat(NamedTuple):
         span = complex(self.right * width, self.bottom * height) - corner
         side_px = max(span.real, span.imag, 1.0)
         rounds = [[Square(corner + span / 2, side_px * zoom)] for zoom in (1.0, 1.7)]
-        for tile_px in (side_px / 2, side_px / 4):
+        # One row of the larger tiles covers a 16:9 picture.
+        for tile_px in (side_px * 0.57, side_px * 0.28):
             if tile_px >= _MIN_TILE_PX:
                 columns, rows = _middles(span.real, tile_px), _middles(span.imag, tile_px)
                 rounds.append(

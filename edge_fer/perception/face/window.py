@@ -1,5 +1,6 @@
 """A small grey copy of part of a picture, so that later steps cost the same on any camera."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -37,18 +38,29 @@ def part_around(image: Image, centre: complex, side_px: float) -> tuple[Image, c
     return image[top:bottom, left:right], complex(left, top)
 
 
-def cut_window(
-    image: Image, centre: complex, side_px: float, size_px: int, smooth: bool = False
+def frame_window(
+    image: Image,
+    centre: complex,
+    side_px: float,
+    size_px: int,
+    convert: Callable[[Image], Image] = to_grey,
 ) -> Window:
-    """That square in grey, at about `size_px` a side.
-
-    `smooth` averages every pixel, for stills. Without it, only the rows that are needed are read.
-    """
+    """That square at about `size_px` a side. To be quick, it reads only the rows that it needs."""
     part, origin = part_around(image, centre, side_px)
-    scale = size_px / side_px
-    if scale >= 1 or min(part.shape[:2]) * scale < 1:
-        return Window(to_grey(part).copy(), origin, 1.0)
-    step, method = (1, cv2.INTER_AREA) if smooth else (int(1 / scale), cv2.INTER_LINEAR)
-    small = cv2.resize(to_grey(part[::step]), None, fx=scale, fy=scale * step, interpolation=method)
+    step = max(int(side_px / size_px), 1) if min(part.shape[:2]) * size_px >= side_px else 1
     # A row stands for the middle of the `step` rows that it replaces.
-    return Window(small, origin - 0.5j * (step - 1), scale)
+    origin -= 0.5j * (step - 1)
+    return _shrunk(convert(part[::step]), origin, size_px / side_px, step, cv2.INTER_LINEAR)
+
+
+def still_window(image: Image, centre: complex, side_px: float, size_px: int) -> Window:
+    """That square in grey, at about `size_px` a side. It averages every pixel."""
+    part, origin = part_around(image, centre, side_px)
+    return _shrunk(to_grey(part), origin, size_px / side_px, 1, cv2.INTER_AREA)
+
+
+def _shrunk(rows: Image, origin: complex, scale: float, step: int, method: int) -> Window:
+    if scale >= 1 or min(len(rows) * step, rows.shape[1]) * scale < 1:
+        return Window(rows.copy(), origin, 1.0)
+    small = cv2.resize(rows, None, fx=scale, fy=scale * step, interpolation=method)
+    return Window(small, origin, scale)

@@ -1,5 +1,6 @@
-"""Two ways of remembering time, both the same at any frame rate."""
+"""Filters over time, which behave the same at any frame rate."""
 
+import math
 from collections import deque
 from collections.abc import Hashable
 from typing import Generic, TypeVar
@@ -10,7 +11,7 @@ Value = TypeVar("Value", bound=Hashable)
 ROUNDING_S = 1e-6
 
 
-class Settled(Generic[Value]):
+class Debouncer(Generic[Value]):
     """A value that changes only when another has outweighed it for long enough."""
 
     def __init__(self, value: Value) -> None:
@@ -48,6 +49,47 @@ class Settled(Generic[Value]):
         self._rivals = {}
 
 
+class Episode:
+    """Times one stretch of something, such as a closure. Unknown time counts neither way."""
+
+    def __init__(self) -> None:
+        self.is_on = False
+        self.began_s = self.ended_s = -math.inf
+        self.seen_s = 0.0  # its length, less the unknown time in it
+        self._last: bool | None = False
+        self._last_s = 0.0
+        self._against_s = self._lapse_s = self._unknown_s = 0.0
+
+    def update(self, time_s: float, holds: bool | None, release_s: float, forget_s: float) -> None:
+        """It ends when it has been seen not to hold for `release_s`, or unknown for `forget_s`."""
+        # The time since the last frame counts for what that frame showed.
+        passed_s, last = time_s - self._last_s, self._last
+        self._last, self._last_s = holds, time_s
+        self._unknown_s = self._unknown_s + passed_s if last is None else 0.0
+        if self.is_on and self._unknown_s >= forget_s:
+            self.is_on, self.ended_s = False, time_s - self._unknown_s
+        if not self.is_on:
+            if holds:
+                self.is_on, self.began_s = True, time_s
+                self.seen_s = self._against_s = self._lapse_s = 0.0
+            return
+        if last:
+            self.seen_s += passed_s
+            self._against_s = max(self._against_s - passed_s, 0.0)
+        elif last is not None:
+            self._against_s += passed_s
+            self._lapse_s += passed_s
+        if holds:  # A lapse that was too short to end it was a misreading, and is part of it.
+            self.seen_s, self._lapse_s = self.seen_s + self._lapse_s, 0.0
+        elif holds is not None:
+            if last is not False:
+                self.ended_s = time_s
+            self.is_on = self._against_s + ROUNDING_S < release_s
+
+    def has_lasted(self, seconds: float) -> bool:
+        return self.is_on and self.seen_s + ROUNDING_S >= seconds
+
+
 class RecentSpans:
     """How much of a sliding window is covered by spans of time."""
 
@@ -55,12 +97,15 @@ class RecentSpans:
         self._window_s = window_s
         self._spans: deque[list[float]] = deque()
 
-    def extend(self, began_s: float, until_s: float) -> None:
-        """Adds a span, or lengthens the one that has this beginning."""
-        if self._spans and self._spans[-1][0] == began_s:
+    def cover(self, began_s: float, until_s: float) -> None:
+        """Adds a span, or lengthens the last one if it reaches this beginning."""
+        if self._spans and self._spans[-1][1] >= began_s - ROUNDING_S:
             self._spans[-1][1] = until_s
         else:
             self._spans.append([began_s, until_s])
+
+    def clear(self) -> None:
+        self._spans.clear()
 
     def within(self, now_s: float) -> tuple[int, float, float]:
         """The number of spans, their total length, and the beginning of the first."""

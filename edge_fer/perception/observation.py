@@ -1,0 +1,51 @@
+"""An `Observation`: all that was seen in one frame."""
+
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from edge_fer.perception.expression.vote import Expression
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.state.reader import REGIONS, Direction, Eye, FaceState, Mouth, gaze_of
+from edge_fer.perception.visibility import Visibility
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    """What was seen in one frame. None means unknown, and never open, closed or awake."""
+
+    time_s: float
+    visibility: Visibility
+    speed_kmh: float | None = None
+    person: int | None = None  # counts up each time that the seat changes hands
+    seat_unsure: bool = False  # no seat is set, and another face is as likely to be the driver's
+    face: Box | None = None
+    head: Direction | None = None
+    gaze: Direction | None = None
+    left_eye: Eye | None = None
+    right_eye: Eye | None = None
+    eyes: Eye | None = None  # both together, judged against this person's own open eyes
+    mouth: Mouth | None = None
+    expression: Expression | None = None  # the latest reading, at most a fifth of a second old
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        """The regions that cannot be read."""
+        return tuple(region for region in REGIONS if getattr(self, region) is None)
+
+
+def observation_of(face: Face, state: FaceState, **other_fields: Any) -> Observation:
+    head = Direction(face.shape.yaw_deg, face.shape.pitch_deg)
+    return Observation(
+        face=Box(*face.box_xywh),
+        head=head,
+        gaze=gaze_of(head, state.eyes),
+        **state._asdict(),
+        **other_fields,
+    )

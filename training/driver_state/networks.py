@@ -1,0 +1,55 @@
+"""The eye and mouth networks, and the loss that trains them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from edge_fer.perception.state.layout import Layout
+
+# Filters and stride of each 3×3 convolution after the first. Two eyes and a mouth take under four
+# million multiply-adds.
+_STAGES = {
+    "eye": (24, ((32, 2), (48, 2), (48, 1), (64, 2))),
+    "mouth": (16, ((24, 2), (48, 2), (48, 1), (32, 2))),
+}
+_LENGTH_WEIGHT = 0.25
+_LARGEST_LOGIT = 7
+
+
+def _convolve(maps: Any, filters: int, stride: Any, kernel: Any = 3) -> Any:
+    maps = layers.Conv2D(filters, kernel, stride, "same", use_bias=False)(maps)
+    return layers.ReLU()(layers.BatchNormalization(momentum=0.97)(maps))
+
+
+def build_network(layout: Layout) -> keras.Model:
+    first, stages = _STAGES[layout.name]
+    crop = keras.Input((layout.height_px, layout.width_px, 1))
+    maps = _convolve(crop, first, 2, 4)
+    for filters, stride in stages:
+        maps = _convolve(maps, filters, stride)
+    features = layers.Dense(64, "relu")(layers.Flatten()(maps))
+    count = len(layout.logits) + len(layout.lengths)
+    return keras.Model(crop, layers.Dense(count, name="logits")(features))
+
+
+def loss_for(layout: Layout) -> Callable[[Any, Any], Any]:
+    count = len(layout.logits)
+    scales = np.array([*layout.lengths.values()], np.float32)
+
+    def loss(targets: Any, outputs: Any) -> Any:
+        known = ops.cast(ops.logical_not(ops.isnan(targets)), "float32")
+        targets = ops.nan_to_num(targets)
+        logits = outputs[:, :count]
+        # Generalised cross-entropy (Zhang and Sabuncu 2018) gives up on a label that is wrong.
+        log_right = ops.log_sigmoid(logits * (2 * targets[:, :count] - 1))
+        wrong = (1 - ops.exp(0.3 * log_right)) / 0.3
+        astray = ops.sqrt((outputs[:, count:] - targets[:, count:] * scales) ** 2 + 0.05)
+        losses = known * ops.concatenate((wrong, _LENGTH_WEIGHT * astray), axis=1)
+        # All outputs share one int8 range, so none may grow large.
+        too_large = 0.01 * ops.relu(ops.abs(outputs) - _LARGEST_LOGIT) ** 2
+        return ops.sum(losses + too_large, axis=1)
+
+    return loss

@@ -1,0 +1,113 @@
+"""Trains the eye and mouth networks on what `label` wrote, and quantizes them to int8."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import click
+import keras
+import numpy as np
+
+from edge_fer.arrays import Floats, Image
+from edge_fer.cli import options
+from edge_fer.cli.shell import run_command
+from edge_fer.errors import InputError
+from edge_fer.perception.int8 import standardising
+from edge_fer.perception.state.layout import EYE, MOUTH, Layout
+from edge_fer.perception.state.reader import SHIPPED_NETWORKS
+from edge_fer.quantize.tflite import to_int8
+from training import choices
+from training.driver_state.augment import varied_eye, varied_mouth
+from training.driver_state.networks import build_network, loss_for
+from training.driver_state.patches import load_patches
+from training.driver_state.targets import Samples, eye_samples, mouth_samples
+from training.muon import ConvMuon
+
+_BATCH = 256
+_STEPS_AN_EPOCH = 500
+_LEARNING_RATE = 0.006
+_RARE_BOOST = 2.5
+# The int8 input saturates at this many deviations, so that a glint does not use up its range.
+_CLIP = 4.0
+
+
+class _Job(NamedTuple):
+    layout: Layout
+    samples: Callable[[str, Floats], Samples]
+    varied: Callable[[Image, Floats, Image, Random], tuple[Image, Floats]]
+    epochs: int
+
+
+_JOBS = (_Job(EYE, eye_samples, varied_eye, 30), _Job(MOUTH, mouth_samples, varied_mouth, 12))
+
+
+def _shares(samples: Samples) -> Floats:
+    """How often to show each sample. Within a set, each kind of sample counts as the square root of
+    its number, which lifts small sets and rare kinds: closed, narrow, hidden, yawning."""
+    first, hidden, opening = np.nan_to_num(samples.targets[:, :3], nan=-1).T
+    kinds = np.stack((first, hidden, np.digitize(opening, (0.0, 0.18, 0.4))), axis=1)
+    _, kind, counts = np.unique(kinds, axis=0, return_inverse=True, return_counts=True)
+    shares = np.where((first < 0) & (hidden == 0), 0.3, 1) / np.sqrt(counts[kind.ravel()] + 100)
+    # If closed eyes were common only in infrared, the network would take infrared for closure.
+    is_rare = (first == 1).mean() < 0.3
+    return shares * np.where((first == 1) & is_rare, _RARE_BOOST, 1)
+
+
+def _batches(job: _Job, sets: dict[str, Floats], seed: int) -> Iterator[tuple[Floats, Floats]]:
+    with_faces = {name: records for name, records in sets.items() if name != "mrl-eye"}
+    usable = sets if job.layout is EYE else with_faces
+    parts = [job.samples(name, records) for name, records in usable.items()]
+    patches, targets = (np.concatenate(column) for column in zip(*parts, strict=True))
+    reach = np.cumsum(np.concatenate([_shares(part) for part in parts]))
+    skins = np.concatenate([records["mouth"][:500] for records in with_faces.values()])
+    rng, order = Random(seed), np.random.default_rng(seed)
+    while True:
+        chosen = np.searchsorted(reach, order.uniform(0, reach[-1], _BATCH))
+        varied = [job.varied(patches[i], targets[i], rng.choice(skins), rng) for i in chosen]
+        crops = np.array([crop for crop, _ in varied], np.float32)
+        gains, offsets = np.array([standardising(crop) for crop, _ in varied], np.float32).T
+        inputs = crops * gains[:, None, None] + offsets[:, None, None]
+        yield inputs.clip(-_CLIP, _CLIP)[..., None], np.array([changed for _, changed in varied])
+
+
+def _trained(job: _Job, sets: dict[str, Floats], run: Path, epochs: int, seed: int) -> bytes:
+    keras.utils.set_random_seed(seed)
+    network, batches = build_network(job.layout), _batches(job, sets, seed)
+    steps = epochs * _STEPS_AN_EPOCH
+    rate = keras.optimizers.schedules.CosineDecay(
+        0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=steps // 50
+    )
+    optimizer = ConvMuon(rate, weight_decay=0.05, momentum=0.9, ns_steps=4)
+    network.compile(optimizer, loss_for(job.layout), jit_compile=False)
+    network.fit(
+        batches,
+        epochs=epochs,
+        steps_per_epoch=_STEPS_AN_EPOCH,
+        shuffle=False,
+        verbose=2,
+        callbacks=[keras.callbacks.BackupAndRestore(run / f"{job.layout.name}-checkpoint")],
+    )
+    return to_int8(network, np.concatenate([next(batches)[0] for _ in range(3)]))
+
+
+@click.command()
+@click.argument("run", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--out", type=options.PATH, default=SHIPPED_NETWORKS, help="[default: the package]")
+@click.option("--only", type=click.Choice([job.layout.name for job in _JOBS]), help="One network.")
+@options.together(choices.epochs, choices.seed)
+def train(run: Path, out: Path, only: str | None, epochs: int | None, seed: int) -> None:
+    """Train on the patches in RUN. Repeat the command to resume after an interruption."""
+    sets = load_patches(run)
+    if not sets.keys() - {"mrl-eye"}:
+        raise InputError(f"{run} holds no labelled faces; run training.driver_state.label first")
+    out.mkdir(parents=True, exist_ok=True)
+    for job in _JOBS:
+        if only in (None, job.layout.name):
+            path = out / f"{job.layout.name}.tflite"
+            path.write_bytes(_trained(job, sets, run, epochs or job.epochs, seed))
+            print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    run_command(train)
