@@ -28,8 +28,9 @@ fi
 if [ -z "$root" ]; then
     apt-get update
     # shellcheck disable=SC2086
-    apt-get install -y --no-install-recommends python3-venv ${packages:-}
-    groupadd --force --system render
+    apt-get install -y --no-install-recommends alsa-utils gpiod python3-venv ${packages:-}
+    # The unit does not start if one of its groups is missing.
+    for group in video render audio gpio dialout; do groupadd --force --system $group; done
     id edge-fer >/dev/null 2>&1 ||
         useradd --system --user-group --home-dir /var/lib/edge-fer --shell /usr/sbin/nologin edge-fer
 fi
@@ -50,13 +51,17 @@ trap 'rm -rf "$release"' EXIT
 chmod 755 "$release"
 "$python" -m venv --system-site-packages "$release"
 # shellcheck disable=SC2086
-"$release/bin/pip" install --quiet "$here/.." $pins
+"$release/bin/pip" install --quiet "$here/..[obd]" $pins
+# Where gpiod has no wheel it needs a compiler, and most vehicles have no buzzer.
+"$release/bin/pip" install --quiet "gpiod>=2.1" ||
+    echo "gpiod was not installed, so warnings.gpio will not work; install gcc and python3-dev." >&2
 "$release/bin/edge-fer" demo >/dev/null
 trap - EXIT
 
 install -d "$root/etc/edge-fer" "$root/usr/local/bin"
 install -d -m 750 "$root/var/lib/edge-fer"
 install -D -m 644 "$here/edge-fer.service" "$root/etc/systemd/system/edge-fer.service"
+install -D -m 644 "$here/60-edge-fer-gpio.rules" "$root/etc/udev/rules.d/60-edge-fer-gpio.rules"
 settings="$root/etc/edge-fer/settings.toml"
 [ -e "$settings" ] || sed "s/^source = \"picamera\".*/source = $source/" "$here/settings.toml" >"$settings"
 sync
@@ -66,6 +71,8 @@ ln -sfn ../../../opt/edge-fer/current/bin/edge-fer "$root/usr/local/bin/edge-fer
 
 if [ -z "$root" ]; then
     chown edge-fer:edge-fer /var/lib/edge-fer
+    { udevadm control --reload && udevadm trigger --subsystem-match=gpio; } ||
+        echo "udev did not reload; restart the board before using warnings.gpio." >&2
     systemctl daemon-reload
     systemctl enable edge-fer
     systemctl restart edge-fer || echo "The service did not start; doctor says why." >&2

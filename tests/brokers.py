@@ -57,8 +57,8 @@ class Mosquitto:
             self._process.wait()
         self._process = None
 
-    def subscribe(self):
-        self._subscribers.append(Subscriber(self.port, f"test-{len(self._subscribers)}"))
+    def subscribe(self, topics="edge-fer/#"):
+        self._subscribers.append(Subscriber(self.port, f"test-{len(self._subscribers)}", topics))
         return self._subscribers[-1]
 
     def close(self):
@@ -69,19 +69,22 @@ class Mosquitto:
 
 
 class Subscriber:
-    def __init__(self, port, name):
+    def __init__(self, port, name, topics):
         self.payloads = defaultdict(list)  # by the topic's last level
+        self.messages = []
         subscribed = threading.Event()
         self.client = client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False)
-        client.on_message = lambda _, __, message: self.payloads[
-            message.topic.split("/")[-1]
-        ].append(message.payload)
+        client.on_message = self._on_message
         client.on_subscribe = lambda *_: subscribed.set()
         client.reconnect_delay_set(1, 1)
         client.connect("127.0.0.1", port)
-        client.subscribe("edge-fer/#", qos=1)
+        client.subscribe(topics, qos=1)
         client.loop_start()
         assert subscribed.wait(10)
+
+    def _on_message(self, client, userdata, message):
+        self.messages.append(message)
+        self.payloads[message.topic.split("/")[-1]].append(message.payload)
 
     def last(self, topic):
         return json.loads(self.payloads[topic][-1]) if self.payloads[topic] else {}

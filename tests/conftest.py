@@ -1,9 +1,12 @@
+from contextlib import closing
+
 import pytest
 
 from edge_fer import Recognizer
 from edge_fer.sources import portraits
 from edge_fer.sources.writer import write_video
 from tests.brokers import Mosquitto
+from tests.cab import Speaker
 from tests.support import Service
 
 
@@ -30,6 +33,12 @@ def demo_video(tmp_path_factory):
 
 
 @pytest.fixture
+def speaker(tmp_path):
+    with closing(Speaker(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
 def broker():
     mosquitto = Mosquitto()
     yield mosquitto
@@ -41,10 +50,10 @@ def start_service(tmp_path):
     """Starts `edge-fer run` on the test's own store, with the given settings text."""
     started = []
 
-    def start(*arguments, settings="", **env):
+    def start(*arguments, settings="", through=(), **env):
         (tmp_path / "settings.toml").write_text(settings)
         places = ("--state-dir", tmp_path / "state", "--config", tmp_path / "settings.toml")
-        started.append(Service(*places, *arguments, env=env))
+        started.append(Service(*places, *arguments, env=env, through=through))
         return started[-1]
 
     yield start

@@ -17,7 +17,7 @@ from edge_fer import __version__
 from edge_fer.bench.contenders import compare
 from edge_fer.bench.service import PlayedCamera, time_live, time_start
 from edge_fer.bench.stages import centre_error, time_stages
-from edge_fer.outputs.broker import MqttSettings
+from edge_fer.bench.warning import time_warning
 from edge_fer.service.daemon import monitor_for
 from edge_fer.service.settings import Settings
 from edge_fer.sources import portraits
@@ -62,7 +62,8 @@ def _live(settings: Settings, frames: list[Frame], fps: float) -> dict[str, floa
 
 def benchmark(settings: Settings) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
-        settings = replace(settings, state_dir=Path(scratch), mqtt=MqttSettings())
+        # As in a replay, nothing is published or sounded, and no speed source is opened.
+        settings = replace(settings.for_replay(mqtt_url=None, warn=False), state_dir=Path(scratch))
         camera = settings.camera
         open_camera = None if camera.source is None else camera_opener(camera)
         if camera.source is None:
@@ -87,6 +88,7 @@ def benchmark(settings: Settings) -> dict[str, Any]:
             "stages": time_stages(frames, new_monitor()),
             "centre_error": centre_error(frames),
             "live": {str(fps): _live(settings, frames, fps) for fps in _RATES},
+            "first_sound": time_warning(Path(scratch)),
             **compare(frames, new_monitor),
         }
     package = result.get("mediapipe")
@@ -123,6 +125,13 @@ def describe(result: dict[str, Any]) -> str:
         f"Live, capped at {cap}: {live['fps']} frames a second, {live['core_share']:.1%} of a core."
         for cap, live in result["live"].items()
     ]
+    lines.append(
+        "Install alsa-utils to time the warning sound."
+        if result["first_sound"] is None
+        else "A sound starts {median_ms} ms after its alert, and {worst_ms} ms at worst.".format(
+            **result["first_sound"]
+        )
+    )
     lines.append(
         "First result in {first_result_s} s, help in {help_s} s, peak {peak_mb} MB.".format(
             **result

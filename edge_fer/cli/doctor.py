@@ -12,14 +12,14 @@ from edge_fer.cli.shell import print_json
 @click.command()
 @options.together(options.config, options.source, options.state_dir, options.mqtt, options.models)
 @options.speed
-@click.option("--warn", is_flag=True, help="Give one warning on the speaker and each other output.")
+@click.option("--warn", is_flag=True, help="Give one warning on each output, or else a sound.")
 @options.as_json
 def doctor(as_json: bool, warn: bool, **flags: Any) -> None:
     """Check the camera, face, warnings, speed, store, broker and the rest, and give each fix."""
     from edge_fer.service.doctor import examine
 
     failed = False
-    for finding in examine(lambda: options.settings_from(sound=warn or None, **flags), warn):
+    for finding in examine(lambda: options.settings_from(**flags), warn):
         failed |= finding.verdict == "fail"
         if as_json:
             print_json(finding._asdict())

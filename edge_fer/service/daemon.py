@@ -108,9 +108,10 @@ class Daemon:
         self._closed = True
         host.notify_systemd("STOPPING=1")
         offset_s = self.progress.offset_s
+        speed_kmh = self._speed.kmh_at(offset_s)
         try:
             if self.progress.frames or self.trip.state.last:  # Else there was no trip to end.
-                self.dispatcher.send(self.monitor.stop(offset_s), offset_s, None)
+                self.dispatcher.send(self.monitor.stop(offset_s), offset_s, speed_kmh)
         finally:
             self._speed.close()
             self.dispatcher.close(drain_s, hurry=lambda: self._stopping)

@@ -65,6 +65,8 @@ def examine(load_settings: Callable[[], Settings], give_warnings: bool) -> Itera
     except EdgeFerError as error:
         yield Finding("settings", "fail", str(error))
         return
+    if give_warnings and not settings.warnings.any_set:
+        settings = replace(settings, warnings=replace(settings.warnings, sound=True))
     yield Finding("settings", "ok", f"device {settings.device or host.default_device()}")
     checks: dict[str, Callable[[Settings], Iterator[Finding]]]
     checks = {"models": _models, "store": _store, "clock": _clock}
@@ -231,7 +233,7 @@ def _service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
             detail = "the service holds the line; to try it, `sudo systemctl stop edge-fer` first"
             findings.append(Finding("gpio", "skip", detail))
         others = replace(settings, warnings=replace(settings.warnings, gpio=None))
-        findings += _warnings(others, give_warnings)
+        findings += _warnings(others, give_warnings) if others.warnings.any_set else []
     elif health.warnings:
         findings += [Finding(name, "ok", "ready; try it with --warn") for name in health.warnings]
     else:

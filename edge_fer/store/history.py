@@ -80,18 +80,22 @@ def read_pages(state_dir: Path, selection: Selection = EVERYTHING) -> Iterator[P
 
 def follow_pages(state_dir: Path, selection: Selection = EVERYTHING) -> Iterator[Page]:
     """The stored events, and then each new one, through restarts of the service. It never ends."""
-    after = 0
+    after, known_first = 0, None
 
     def new_pages() -> Iterator[Page]:
-        nonlocal after
+        nonlocal after, known_first
         # Opened anew each time, because a damaged store is replaced by another file.
         with reading(state_dir) as db:
-            through = 0 if db is None else _last_position(db)
-            if db is not None:
-                for position, page in _pages(db, selection, after * (after <= through), through):
-                    after = position
-                    yield page
-            after = through
+            if db is None:
+                return
+            first = db.execute("SELECT record FROM events WHERE position = 1").fetchone()
+            if first not in (None, known_first):  # Positions have started again.
+                after, known_first = 0, first
+            through = _last_position(db)
+            for position, page in _pages(db, selection, after, through):
+                after = position
+                yield page
+            after = max(after, through)
 
     yield from new_pages()
     while True:

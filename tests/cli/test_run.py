@@ -162,6 +162,8 @@ def test_bench_reports_every_figure():
     assert 0 < result["pipeline"]["median_ms"] <= result["pipeline"]["p99_ms"]
     assert min(result["peak_mb"], result["first_result_s"], result["live"]["15"]["core_share"]) > 0
     assert result["hardware"]
+    program("aplay")
+    assert 0 < result["first_sound"]["median_ms"] <= result["first_sound"]["worst_ms"]
 
 
 @pytest.mark.mediapipe

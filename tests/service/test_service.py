@@ -1,6 +1,7 @@
 """The service as systemd, a power cut and an installer with `doctor` meet it."""
 
 import os
+import re
 import socket
 import sys
 
@@ -34,11 +35,14 @@ def test_the_unit_is_clean_and_hardened(tmp_path):
     analyze = [program("systemd-analyze")]
     text = (REPO / "systemd/edge-fer.service").read_text()
     unit = tmp_path / "edge-fer.service"
-    unit.write_text(text.replace("/opt/edge-fer/current/bin/edge-fer", sys.executable))
+    unit.write_text(re.sub(r"/opt/edge-fer/current/bin/\S+", sys.executable, text))
     assert command("verify", "--recursive-errors=no", unit, start=analyze).stderr == ""
     command("security", "--offline=true", "--threshold=30", unit, start=analyze)
     for hides_cameras in ("PrivateDevices", "PrivateTmp", "ProtectClock", "DynamicUser"):
         assert f"\n{hides_cameras}=" not in text
+    (groups,) = re.findall("SupplementaryGroups=(.*)", text)
+    assert {"audio", "gpio", "dialout"} < set(groups.split())
+    assert f"for group in {groups};" in (REPO / "systemd/install.sh").read_text()
 
 
 def test_a_second_service_is_refused_while_events_still_reads(start_service, tmp_path, demo_video):

@@ -47,12 +47,24 @@ def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
         ('device = "a/#"', "MQTT topic"),
         ('device = "a\\n"', "MQTT topic"),
         ("device = van", "line 1"),
+        ('[warnings]\ncommand = "espeak wake up"', 'write it as ["program", "argument"]'),
+        ("[warning]", "did you mean 'warnings'?"),
+        ("[vehicle]\nmin_speed = 5", "did you mean 'vehicle.min_speed_kmh'?"),
+        ("[vehicle]\nspeed = 80", "vehicle.speed: expected str | array"),
+        ('driver_id = "a\\nb"', "give one line"),
+        ("[tags]\ndepot = [1]", "expected int | str"),
     ],
 )
 def test_a_mistake_is_named(load, text, message):
     with pytest.raises(SettingsError, match=re.escape(message)) as caught:
         load(text)
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_file_of_speeds_is_beside_the_settings_unless_it_is_a_flag(load, tmp_path):
+    text = 'vehicle.speed = "speeds.csv"'
+    assert load(text).vehicle.speed == str(tmp_path / "speeds.csv")
+    assert load(text, **{"vehicle.speed": "here.csv"}).vehicle.speed == "here.csv"
 
 
 def test_bad_settings_exit_with_the_code_that_stops_restarts(tmp_path):

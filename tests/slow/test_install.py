@@ -42,6 +42,8 @@ def test_the_installer_twice_keeps_settings_and_events(tmp_path, demo_video):
     settings, state = tmp_path / "etc/edge-fer/settings.toml", tmp_path / "var/lib/edge-fer"
     command("--root", tmp_path, **install)
     assert 'source = "picamera"' in settings.read_text()
+    assert "\nsound = true\n" in settings.read_text()
+    command("-c", "import gpiod.line, serial", start=[tmp_path / "opt/edge-fer/current/bin/python"])
     settings.write_text(edited := f'state_dir = "{state}"')
     shown = json_lines("run", "--config", settings, "--source", demo_video, **installed)
     first_release = (tmp_path / "opt/edge-fer/current").resolve()

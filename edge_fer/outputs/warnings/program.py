@@ -13,7 +13,7 @@ _POLL_S = 0.05
 
 
 class ProgramOutput(Output[WarningMessage]):
-    """Runs one program at a time. Another warning or a stop ends it; a repeat lets it finish."""
+    """Runs one program at a time. Another warning or a stop ends it, and a repeat waits for it."""
 
     accepts = (WarningStart, WarningStop)
     fix: str  # the next step when the program fails
@@ -23,6 +23,7 @@ class ProgramOutput(Output[WarningMessage]):
         self._arguments = arguments
         self._child: ChildProcess | None = None
         self._warning: WarningStart | None = None
+        self._repeat_waits = False
         self._started_s = 0.0
 
     @abstractmethod
@@ -41,15 +42,17 @@ class ProgramOutput(Output[WarningMessage]):
 
     def handle(self, message: WarningMessage) -> None:
         self._check_child()
-        if self._child is not None and message == self._warning:
-            return
-        self.close()
-        if isinstance(message, WarningStart):
-            self._warning = message
-            self.start(message)
+        self._repeat_waits = self.busy and message == self._warning
+        if not self._repeat_waits:
+            self.close()
+            if isinstance(message, WarningStart):
+                self._warning = message
+                self.start(message)
 
     def poll(self) -> float | None:
         self._check_child()
+        if self._repeat_waits and not self.busy and self._warning is not None:
+            self.handle(self._warning)
         return _POLL_S if self.busy else None
 
     @property
@@ -59,7 +62,7 @@ class ProgramOutput(Output[WarningMessage]):
     def close(self) -> None:
         if self._child is not None:
             self._child.end()
-        self._child = self._warning = None
+        self._child = None
 
     def _check_child(self) -> None:
         if self._child is None:
