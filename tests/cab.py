@@ -75,6 +75,11 @@ def asleep():
     return cv2.copyMakeBorder(face, 0, 0, 80, 80, cv2.BORDER_REPLICATE)
 
 
+def head(pan_deg):
+    (path,) = data("head-pose").glob(f"person01???+0{pan_deg:+}.jpg")
+    return cv2.resize(cv2.imread(str(path)), (640, 480))
+
+
 def write_scenes(path, scenes):
     """Each scene is seconds and a picture, which trembles so that the camera is not frozen."""
     images = [image for seconds, image in scenes for _ in range(round(seconds * FPS))]

@@ -50,10 +50,10 @@ def start_service(tmp_path):
     """Starts `edge-fer run` on the test's own store, with the given settings text."""
     started = []
 
-    def start(*arguments, settings="", through=(), **env):
+    def start(*arguments, settings="", **env):
         (tmp_path / "settings.toml").write_text(settings)
         places = ("--state-dir", tmp_path / "state", "--config", tmp_path / "settings.toml")
-        started.append(Service(*places, *arguments, env=env, through=through))
+        started.append(Service(*places, *arguments, env=env))
         return started[-1]
 
     yield start

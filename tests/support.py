@@ -102,10 +102,9 @@ def assert_sound_trip(records):
 class Service:
     """`edge-fer run --json` in its own process. The fake picamera2 and gpiod are on its path."""
 
-    def __init__(self, *arguments, env=(), through=()):
-        """`through` is a command that then runs it, such as `prlimit`."""
+    def __init__(self, *arguments, env=()):
         self.process = subprocess.Popen(
-            [*through, *EDGE_FER, "run", "--json", *map(str, arguments)],
+            [*EDGE_FER, "run", "--json", *map(str, arguments)],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -8,7 +8,7 @@ from typing import Any
 from edge_fer.arrays import Image
 from edge_fer.driver.monitor import Monitor
 from edge_fer.outputs.output import Output
-from edge_fer.service import host
+from edge_fer.service import host, notes
 from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.dispatcher import EventDispatcher
 from edge_fer.service.outputs import OutputContext, open_outputs
@@ -25,12 +25,14 @@ REPLAY_DRAIN_S = 10.0
 _WATCHDOG_S = 0.5
 
 
-def monitor_for(settings: Settings) -> Monitor:
+def monitor_for(settings: Settings, remembered_pose: tuple[float, float] | None = None) -> Monitor:
     return Monitor(
         settings.models or installed_bundle(settings.state_dir),
         settings=settings.driver,
         vote=settings.vote,
         landmarks=settings.landmarks,
+        min_speed_kmh=settings.vehicle.min_speed_kmh,
+        remembered_pose=remembered_pose,
     )
 
 
@@ -53,9 +55,11 @@ class Daemon:
             outbox = Outbox(settings.state_dir, settings.store.max_mb, may_use_memory)
             on_failure.callback(outbox.close)
             close_interrupted_trip(outbox)
-            self.monitor = monitor_for(settings)
+            # A file's camera may have stood anywhere, and a replay must give the same events.
+            remembered_pose = None if replay else outbox.note(notes.RESTING_POSE)
+            self.monitor = monitor_for(settings, remembered_pose)
             device = settings.device or host.default_device()
-            self.trip = Trip(device, self.monitor.recognizer.bundle.id, replay, settings.tags)
+            self.trip = Trip(device, self.monitor.models, replay, settings.tags)
             labels = self.monitor.recognizer.labels if settings.driver.emotion else ()
             outputs = open_outputs(OutputContext(settings, self.trip, outbox, labels))
             self.dispatcher = EventDispatcher(
@@ -94,6 +98,7 @@ class Daemon:
                 else:
                     self._step_without_frame(time.monotonic() - started_s, source.lost)
                 progress.frames_dropped, progress.camera_restarts = source.dropped, source.restarts
+                progress.resting_pose = self.monitor.resting_pose or progress.resting_pose
                 self._feed_watchdog()
         finally:
             progress.offset_s = time.monotonic() - started_s
@@ -119,7 +124,7 @@ class Daemon:
     def _step(self, offset_s: float, image: Image) -> None:
         image = self._camera.upright(image)
         speed_kmh = self._speed.kmh_at(offset_s)
-        events = self.monitor.step(image, offset_s)
+        events = self.monitor.step(image, offset_s, speed_kmh)
         self.progress.frames += 1
         self.dispatcher.send(events, offset_s, speed_kmh)
         if self.on_frame is not None:

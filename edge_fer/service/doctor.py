@@ -11,7 +11,10 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from edge_fer.arrays import Image
 from edge_fer.driver.aiming import FIXES, aiming_advice
+from edge_fer.driver.monitor import Monitor
+from edge_fer.driver.thresholds import LIMIT_S
 from edge_fer.errors import EdgeFerError
 from edge_fer.events.health import Health
 from edge_fer.events.kinds import AlertEvent
@@ -119,13 +122,26 @@ def _clock(settings: Settings) -> Iterator[Finding]:
         yield Finding("clock", "warn", f"not synchronised, so event times may be wrong; {fix}")
 
 
+def _watch_briefly(settings: Settings, monitor: Monitor) -> tuple[Image, float]:
+    """The last frame and the frame rate. It looks for longer if a limit may be building up."""
+    count, frame = 0, None
+    with closing(frames_from(settings.camera, LIMIT_S + _LOOK_S)) as frames:
+        for frame in frames:
+            count += 1
+            monitor.step(frame.image, frame.time_s)
+            seen = monitor.observation
+            in_doubt = seen and seen.face and (seen.hidden or seen.seat_unsure)
+            if frame.time_s >= _LOOK_S and not in_doubt:
+                break
+    assert frame is not None
+    return frame.image, (count - 1) / (frame.time_s or 1)
+
+
 def _camera(settings: Settings) -> Iterator[Finding]:
-    count, image = 0, None
-    for frame in frames_from(settings.camera, _LOOK_S):
-        count, image = count + 1, frame.image
-    assert image is not None
+    monitor = Monitor(settings=replace(settings.driver, emotion=False))
+    image, fps = _watch_briefly(settings, monitor)
     height, width = image.shape[:2]
-    yield Finding("camera", "ok", f"{width}×{height}, {count / _LOOK_S:.0f} frames a second")
+    yield Finding("camera", "ok", f"{width}×{height}, {fps:.0f} frames a second")
     seat = seat_from(settings.driver.seat)
     driver = Tracker(seat).find(image)
     advice = aiming_advice(image, driver or Tracker(Seat()).find(image), seat)
@@ -133,6 +149,7 @@ def _camera(settings: Settings) -> Iterator[Finding]:
         yield Finding("face", "fail", " ".join(advice))
     else:
         yield Finding("face", "warn" if advice else "ok", " ".join(advice) or "in view")
+        yield _limits(monitor.snapshot().limits)
 
 
 def _limits(limits: Iterable[str]) -> Finding:

@@ -136,7 +136,8 @@ class Recorder:
         health = self._measure_health(self._state)
         outbox.set_note(notes.HEALTH, health)
         if progress.resting_pose is not None:
-            outbox.set_note(notes.RESTING_POSE, progress.resting_pose)
+            yaw_deg, pitch_deg = (round(float(angle), 1) for angle in progress.resting_pose)
+            outbox.set_note(notes.RESTING_POSE, (yaw_deg, pitch_deg))
         outbox.commit()
         self._stored_faults = health.faults
         self._checkpoint_due_s = time.monotonic() + CHECKPOINT_S

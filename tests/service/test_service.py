@@ -10,7 +10,8 @@ import pytest
 
 from edge_fer.events.kinds import AlertEvent
 from edge_fer.service.trip import Trip
-from tests.support import REPO, assert_sound_trip, command, data, json_lines, program, refusal
+from tests.cab import asleep
+from tests.support import REPO, assert_sound_trip, command, json_lines, program, refusal
 
 WITH_FAKE_PI = {"PYTHONPATH": str(REPO / "tests/fakes")}
 
@@ -55,8 +56,7 @@ def test_a_second_service_is_refused_while_events_still_reads(start_service, tmp
 def test_the_next_start_closes_an_alert_that_a_power_cut_left_open(
     start_service, tmp_path, demo_video
 ):
-    asleep = cv2.resize(cv2.imread(str(data("eyes/closed/0065_1.jpg"))), (480, 480))
-    cv2.imwrite(str(tmp_path / "asleep.png"), cv2.copyMakeBorder(asleep, 0, 0, 80, 80, 1))
+    cv2.imwrite(str(tmp_path / "asleep.png"), asleep())
     service = start_service("--source", "picamera", FAKE_PI_PICTURE=str(tmp_path / "asleep.png"))
     start = service.next(alert="sleep")
     service.end(kill=True)
@@ -83,7 +83,18 @@ def doctor(*flags, ok=True, **env):
 def test_doctor_passes_a_sound_installation(broker):
     findings = doctor("--source", "picamera", "--mqtt", broker.start().url)
     assert set(findings) == {
-        *["settings", "models", "store", "clock", "camera", "face", "warnings", "speed", "broker"]
+        *[
+            "settings",
+            "models",
+            "store",
+            "clock",
+            "camera",
+            "face",
+            "limits",
+            "warnings",
+            "speed",
+            "broker",
+        ]
     }
     assert findings["broker"].startswith("ok")
 

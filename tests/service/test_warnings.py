@@ -1,6 +1,7 @@
 """Warnings, speed and driver ids through the whole service."""
 
 import re
+import resource
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from edge_fer.outputs.warnings import messages
 from tests.cab import as_camera, asleep, logged, logging_command, write_scenes
 from tests.service.test_service import doctor
 from tests.store.test_store import stored
-from tests.support import command, free_port, json_lines, program, refusal, values, wait_for
+from tests.support import command, free_port, json_lines, refusal, values, wait_for
 from tests.vehicle.gps import POSITION, gpsd
 
 MICROSLEEP_HZ, SLEEP_HZ = (x.beeps[0].pitch_hz for x in (messages.MICROSLEEP, messages.SLEEP))
@@ -25,19 +26,16 @@ def short_sleep(tmp_path_factory):
     return write_scenes(tmp_path_factory.mktemp("video") / "sleep.avi", [(4.5, asleep())])
 
 
-@pytest.mark.parametrize("full_from", ["the start", "the first event"])
 def test_a_sleeping_driver_is_warned_with_the_broker_down_and_the_disk_full(
-    start_service, speaker, long_sleep, tmp_path, full_from
+    start_service, speaker, long_sleep, tmp_path
 ):
-    # A limit on the size of files fails SQLite's writes as a full disk does, and needs no root.
-    limit = [program("prlimit"), "--fsize=20000"]
     service = start_service(
         *("--source", as_camera(long_sleep), "--warn", "--mqtt", f"mqtt://127.0.0.1:{free_port()}"),
         settings=speaker.setting + logging_command(tmp_path / "warned"),
-        through=limit if full_from == "the start" else (),
     )
     service.next()
-    command(f"--pid={service.process.pid}", start=limit)
+    # A limit on the size of files fails SQLite's writes as a full disk does, and needs no root.
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
     sleep = service.next(alert="sleep")
     wait_for(lambda: logged(tmp_path / "warned").count(sleep) >= 2)
     wait_for(lambda: SLEEP_HZ in speaker.pitches_hz())
@@ -46,6 +44,14 @@ def test_a_sleeping_driver_is_warned_with_the_broker_down_and_the_disk_full(
     assert "cannot be reached" in complaints
     assert "check the disk" in complaints
     assert sleep not in stored(tmp_path / "state")
+
+
+def test_warnings_alone_keep_a_service_running_whose_store_will_not_open(
+    start_service, long_sleep, tmp_path
+):
+    (tmp_path / "state").write_text("a file, where the folder should be")
+    start_service("--source", as_camera(long_sleep), settings=logging_command(tmp_path / "warned"))
+    wait_for(lambda: values(logged(tmp_path / "warned"), "alert"), 40)
 
 
 def test_a_hung_command_holds_up_no_sound_and_doctor_names_it(
