@@ -29,6 +29,12 @@ class _Offset(NamedTuple):
         return "head_down" if self.down >= self.aside else "head_aside"
 
 
+def _lids_are_up(now: Observation) -> bool:
+    if now.eyes is None or now.usual_opening is None:
+        return False
+    return now.eyes.opening >= thresholds.LIDS_UP_SHARE * now.usual_opening
+
+
 class Interpreter:
     """Turns one person's observations into moments."""
 
@@ -48,6 +54,7 @@ class Interpreter:
         self._last_offset = _Offset()
         self._heights: deque[tuple[float, float]] = deque()  # of the face's top, with their times
         self._face_px = 1
+        self._open_pitch_deg: float | None = None
         self._alerted_at_speed = False
 
     def interpret(self, now: Observation, alerts: Collection[Alert]) -> Moment:
@@ -69,7 +76,7 @@ class Interpreter:
         recalibrated = False
         self.visibility = now.visibility
         if now.head is None:
-            cause = None if has_left else self._presumed_glance(now, alerts, moving)
+            cause = None if has_left else self._presumed_glance(now, alerts, asleep, moving)
             away = True if cause else None
             # It may be a driver getting out, unless the vehicle is known to have been moving.
             at_speed = self._alerted_at_speed and speed_kmh is not None
@@ -78,7 +85,7 @@ class Interpreter:
             looks_closed = now.eyes is not None and now.eyes.closed > CLOSED_ABOVE
             if not (parked or yawning or looks_closed) and passed_s <= thresholds.MAX_GAP_S:
                 recalibrated = self.resting.learn(now.head, now.gaze, passed_s)
-            self._remember(now, offset)
+            self._remember(now, now.head, offset)
             cause = None if recalibrated else self._seen_glance(now, offset, eyes_closed)
             away = cause is not None
             may_escalate = cause == "head_down" or not parked
@@ -109,29 +116,44 @@ class Interpreter:
             (resting.pitch_deg - direction.pitch_deg) / self._settings.away_down_deg,
         )
 
-    def _eyes_closed(self, now: Observation, offset: _Offset, asleep: bool) -> bool | None:
+    def _eyes_closed(self, now: Observation, head: _Offset, asleep: bool) -> bool | None:
         closure = self._closure
         above = thresholds.STILL_CLOSED_ABOVE if closure.is_on else CLOSED_ABOVE
         closed = now.eyes and now.eyes.closed > above
         # Eyes that follow the head down only look closed. Eyes that closed first are nodding off.
-        is_lowered = (
-            self.resting.ready and max(offset) > 1 and offset.down > thresholds.LOWERED_SHARE
-        )
-        if closed and is_lowered and not (asleep or closure.has_lasted(thresholds.BLINK_S)):
+        is_nodding_off = asleep or closure.has_lasted(thresholds.BLINK_S)
+        if closed and not is_nodding_off and self._has_lowered_head(now, head):
             closed = None
         closure.update(now.time_s, closed, thresholds.REOPEN_S, thresholds.FORGET_S)
         return closed
 
+    def _has_lowered_head(self, now: Observation, head: _Offset) -> bool:
+        """Whether the head is away, and well below where the lids were last seen to be up."""
+        if now.head is None or not self.resting.ready or max(head) <= 1:
+            return False
+        if self._open_pitch_deg is None:
+            return head.down > thresholds.LOWERED_SHARE
+        drop_deg = self._open_pitch_deg - now.head.pitch_deg
+        return drop_deg > thresholds.LOWERED_SHARE * self._settings.away_down_deg
+
     def _seen_glance(self, now: Observation, head: _Offset, closed: bool | None) -> Cause | None:
         if not self.resting.ready:
             return None
-        cause = head.cause(1.0)
-        if cause is None and self._settings.gaze and closed is False:
-            return self._offset(now.gaze, self.resting.gaze).cause(thresholds.GAZE_SHARE)
-        return cause
+        if self._settings.gaze == "off" or closed is not False:
+            return head.cause(1.0)
+        gaze = self._offset(now.gaze, self.resting.gaze)
+        if self._settings.gaze == "down":
+            gaze = gaze._replace(aside=0.0)
+        if _lids_are_up(now):  # A driver whose head has sagged may still be watching the road.
+            head, gaze = (o._replace(down=o.down / thresholds.SAGGED_SHARE) for o in (head, gaze))
+        return head.cause(1.0) or gaze.cause(thresholds.GAZE_SHARE)
 
-    def _remember(self, now: Observation, offset: _Offset) -> None:
-        """Keeps what will tell, if the face is lost, where it went."""
+    def _remember(self, now: Observation, head: Direction, offset: _Offset) -> None:
+        """Keeps what will tell why the eyes look closed, and where a lost face went."""
+        if _lids_are_up(now):
+            share = min((now.time_s - self._seen_s) / thresholds.EYES_OPEN_PITCH_S, 0.2)
+            before_deg = head.pitch_deg if self._open_pitch_deg is None else self._open_pitch_deg
+            self._open_pitch_deg = before_deg + share * (head.pitch_deg - before_deg)
         self._seen_s, self._last_offset = now.time_s, offset
         if now.face is not None:
             self._face_px = max(now.face.width, now.face.height)
@@ -140,12 +162,12 @@ class Interpreter:
                 self._heights.popleft()
 
     def _presumed_glance(
-        self, now: Observation, alerts: Collection[Alert], moving: bool
+        self, now: Observation, alerts: Collection[Alert], asleep: bool, moving: bool
     ) -> Cause | None:
         """Where a driver whose face is out of view is taken to be looking."""
         cause = self._last_offset.cause(thresholds.TURNING_SHARE)
         sunk_px = self._heights[-1][1] - self._heights[0][1] if self._heights else 0
-        if cause is None and sunk_px > thresholds.SINKING_HEIGHTS * self._face_px:
+        if cause is None and not asleep and sunk_px > thresholds.SINKING_HEIGHTS * self._face_px:
             cause = "head_down"
         if cause == "head_down" and "looking_away" in alerts:
             return cause
@@ -155,4 +177,4 @@ class Interpreter:
             self._alerted_at_speed or now.time_s - self._seen_s < thresholds.TURNED_AWAY_S
         ):
             return cause
-        return "no_face" if moving or self._alerted_at_speed else None
+        return "no_face" if self._alerted_at_speed or (moving and not asleep) else None

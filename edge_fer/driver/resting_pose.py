@@ -8,6 +8,8 @@ from edge_fer.perception.state.reader import Direction
 _SAME_DEG = 15.0
 # One frame pulls an estimate by no more than this, so that it settles near the median.
 _MAX_PULL_DEG = 6.0
+# It pulls less upward: too high an estimate raises false alerts, and looking up is no glance.
+_MAX_RISE_DEG = 3.0
 # A head that is no lower than this is not down, whatever the first estimate was.
 _LEVEL_DEG = -5.0
 
@@ -64,7 +66,7 @@ class RestingPose:
         offset, settings = now - pose.direction, self._settings
         if abs(offset.real) > settings.away_yaw_deg or abs(offset.imag) > settings.away_down_deg:
             return self._learn_rival(pose, now, passed_s)
-        pose.learn(now, passed_s)
+        pose.learn(complex(now.real, min(now.imag, pose.direction.imag + _MAX_RISE_DEG)), passed_s)
         self.ready |= pose.held_s >= thresholds.POSE_READY_S - 1e-6
         if gaze is not None:
             self._eyes = self._eyes or _Estimate(complex(*gaze) - now)
@@ -105,7 +107,9 @@ class RestingPose:
         if is_lower and self.ready and not began_looking_up:
             return float("inf")
         factor = thresholds.NEW_POSE_FACTOR if self.ready else 1
-        return min(factor * pose.held_s, thresholds.NEW_POSE_MAX_S)
+        needed_s = min(factor * pose.held_s, thresholds.NEW_POSE_MAX_S)
+        is_higher = pitch_deg - resting_deg > self._settings.away_down_deg
+        return max(needed_s, thresholds.HIGHER_POSE_MIN_S) if is_higher else needed_s
 
     def _is_remembered(self, estimate: _Estimate) -> bool:
         remembered = self._remembered

@@ -4,7 +4,7 @@
 checked on the labelled drives.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -33,15 +33,15 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     drowsy_window_s: Seconds = 60.0  # PERCLOS
     drowsy_yawns: Annotated[int, Meta(gt=0)] = 3  # untuned
     drowsy_yawns_window_s: Seconds = 300.0  # untuned
-    yawn_s: Seconds = 2.0  # ours
+    yawn_s: Seconds = 1.5  # ours
     yawn_gap: Share = 0.3  # between the lips, in eye distances; ours
     looking_away_s: Seconds = 3.0  # Euro NCAP
     look_back_s: Seconds = 3.0  # Euro NCAP
     distracted_s: Seconds = 10.0  # Euro NCAP
     distracted_window_s: Seconds = 30.0  # Euro NCAP
-    away_yaw_deg: Degrees = 25.0  # near openpilot's
+    away_yaw_deg: Degrees = 30.0  # near openpilot's
     away_down_deg: Degrees = 20.0  # near openpilot's
-    gaze: bool = True
+    gaze: Literal["off", "down", "all"] = "down"  # which glances of the eyes alone count; ours
 
     def __post_init__(self) -> None:
         seat_from(self.seat)
@@ -67,8 +67,8 @@ STILL_CLOSED_ABOVE = 0.3  # hysteresis on the probability that the eyes are clos
 BLINK_S = 0.5  # shorter closures are blinks, which PERCLOS leaves out
 
 # Mouth. All ours.
-YAWN_OPEN_SHARE = 0.6  # of `yawn_gap`: a yawn lasts while the mouth is this far open
-YAWN_PEAK_S = 0.5  # it must look like a yawn for this long
+YAWN_OPEN_SHARE = 0.7  # of `yawn_gap`: a yawn lasts while the mouth is this far open
+YAWN_PEAK_S = 1.0  # it must look like a yawn for this long
 YAWN_WAVER_S = 0.4  # once it is alerted, it may close for this long
 YAWN_AFTERMATH_S = 1.5  # the face takes about this long to relax
 
@@ -78,12 +78,17 @@ LOWERED_SHARE = 0.6  # of `away_down_deg`: from here, lowered eyes may look clos
 TURNING_SHARE = 0.7  # of either limit: a face that is lost beyond this has turned out of view
 SINKING_HEIGHTS = 0.5  # so has one that sank by this much of its height in the last second
 GAZE_SHARE = 1.3  # of either limit: gaze is less exact than the head, so it must go further
+# Eyes that look down lower their lids. With the lids at this share of their usual opening, the head
+# must drop by the second share of its limit, since it may only have sagged.
+LIDS_UP_SHARE, SAGGED_SHARE = 0.8, 1.6
+EYES_OPEN_PITCH_S = 1.5  # the head's pitch with the lids up is averaged over this long
 
 # The resting pose. All ours.
 POSE_READY_S = 3.0
 POSE_MEMORY_S = 120.0
 NEW_POSE_FACTOR = 3.0  # a new pose must be held this many times as long as the old one was
 NEW_POSE_MAX_S = 300.0
+HIGHER_POSE_MIN_S = 10.0  # a head that is thrown back would make the road a look down
 FIRST_ESTIMATE_S = 60.0  # a pose held for less than this gives way to the remembered one
 REMEMBERED_POSE_S = 2.0  # once that has been held this long, which is short of an alert
 

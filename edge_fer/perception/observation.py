@@ -31,6 +31,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     left_eye: Eye | None = None
     right_eye: Eye | None = None
     eyes: Eye | None = None  # both together, judged against this person's own open eyes
+    usual_opening: float | None = None  # of this person's open eyes, once it has been learned
     mouth: Mouth | None = None
     expression: Expression | None = None  # the latest reading, at most a fifth of a second old
 

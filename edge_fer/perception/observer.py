@@ -48,6 +48,7 @@ class Observer:
             visibility=visibility,
             speed_kmh=speed_kmh,
             person=self._person,
+            usual_opening=self._open_eyes.opening,
             seat_unsure=landmarks.occupant.has_rival(time_s) and self._recognizer.seat == Seat(),
             expression=self._read_expression(face, state, time_s) if is_readable else None,
         )

@@ -6,7 +6,7 @@ from typing import Any
 from edge_fer.perception.observation import Box, Observation
 from edge_fer.perception.state.reader import Direction, Eye, Mouth
 
-_PLAIN = ("speed_kmh", "person", "seat_unsure")
+_PLAIN = ("speed_kmh", "person", "seat_unsure", "usual_opening")
 _PARTS: dict[str, tuple[str, ...]] = {
     "face": Box._fields,
     "head": Direction._fields,

@@ -39,8 +39,8 @@ def varied_eye(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple
 
 def varied_mouth(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple[Floats, Floats]:
     yawn, hidden, opening = targets.tolist()
-    height = rng.uniform(0.7 if yawn == 1 else 0.9, 1.12)
-    stretch = complex(rng.choice((1, -1)) * rng.uniform(0.8, 1.08), height)
+    height = rng.uniform(0.8 if opening > 0.55 else 0.94, 1.06)
+    stretch = complex(rng.choice((1, -1)) * rng.uniform(0.88, 1.06), height)
     # In a wide yawn the mesh often loses the lower lip, and puts the mouth too high.
     rise = rng.uniform(-0.15, 0.35) * opening if opening > 0 else 0.0
     crop = _cropped(patch, MOUTH, MOUTH_UNIT_PX, stretch, rng, rise)

@@ -20,9 +20,10 @@ _BLINK_SHARE = 0.62
 # The nose hides the far eye past this yaw.
 _FAR_EYE_DEG = 42
 _MIN_UNIT_PX = 20
-# Lip gaps in eye distances. A mouth that is not smiling is like a yawn past the larger one.
-_AJAR, _GAPING = 0.22, 0.42
-_SMILE_WIDTH = 0.95
+# A mouth is ajar up to the first lip gap, in eye distances. Past the second it has a yawn's shape if
+# it is round: a sung note or a laugh is as open, but wide. Roundness is the gap over the width.
+_AJAR, _GAPING = 0.27, 0.36
+_WIDE, _ROUND = 0.48, 0.56
 
 
 class Samples(NamedTuple):
@@ -93,6 +94,8 @@ def mouth_samples(name: str, records: Floats) -> Samples:
     opening = np.where(hidden, np.nan, gap)
     not_yawning = np.isin(label, ("happiness", "no-yawn", NONE, "eyes_closed", "looking_away"))
     # Yawns are few, so shouts and gasps of a yawn's shape stand in for more. Time tells them apart.
-    gaping = (opening > _GAPING) & (records["mouth_width"] < _SMILE_WIDTH) & ~not_yawning
-    yawn = _known(((label == "yawn") & (opening > _AJAR)) | gaping, not_yawning | (opening < _AJAR))
+    roundness = opening / records["mouth_width"]
+    gaping = (opening > _GAPING) & (roundness > _ROUND) & ~not_yawning
+    not_yawning |= (opening < _AJAR) | ((roundness < _WIDE) & (label != "yawn"))
+    yawn = _known(((label == "yawn") & (opening > _AJAR)) | gaping, not_yawning)
     return _stacked(records["mouth"], hidden | ~np.isnan(gap), yawn, hidden, opening)

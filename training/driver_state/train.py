@@ -46,7 +46,7 @@ def _shares(samples: Samples) -> Floats:
     """How often to show each sample. Within a set, each kind of sample counts as the square root of
     its number, which lifts small sets and rare kinds: closed, narrow, hidden, yawning."""
     first, hidden, opening = np.nan_to_num(samples.targets[:, :3], nan=-1).T
-    kinds = np.stack((first, hidden, np.digitize(opening, (0.0, 0.18, 0.4))), axis=1)
+    kinds = np.stack((first, hidden, np.digitize(opening, (0.0, 0.18, 0.32))), axis=1)
     _, kind, counts = np.unique(kinds, axis=0, return_inverse=True, return_counts=True)
     shares = np.where((first < 0) & (hidden == 0), 0.3, 1) / np.sqrt(counts[kind.ravel()] + 100)
     # If closed eyes were common only in infrared, the network would take infrared for closure.

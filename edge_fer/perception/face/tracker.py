@@ -19,9 +19,10 @@ MESH_AGE_S = 0.5
 # changing or the mesh is unsure, and it looks again sooner.
 _JUMP = 0.02
 _MESH_AGE_AFTER_JUMP_S = 0.19
-# A seat or a jacket can weakly fool the mesh. Below this logit, a face counts only if one was there
-# a moment ago and the detector agrees.
-_SURELY_THERE = 3.0
+# The mesh gives a clear face a presence logit of 8 or more, but a dim face in glasses can get as
+# little as a seat or a jacket does. A weak fit counts only if the detector agrees, and a face that
+# was no clearer was there a moment ago.
+_SURELY_THERE, _CLEAR = 3.0, 8.0
 # A lost face is sought on nearly every frame for as long as a glance lasts, and then less often.
 _EAGER_SEARCH_S = 5.0
 _EAGER_SEARCH_GAP_S, _SEARCH_GAP_S = 0.06, 0.25
@@ -41,6 +42,7 @@ class Tracker:
         self.occupant = Occupant()
         self._flow: Flow | None = None
         self._centres = (0j, 0j, 0j)  # of the eyes and mouth in the last frame
+        self._usual_presence = 0.0
         self._searches, self._scans = itertools.count(), itertools.count()
         self._mesh_due_s = self._search_due_s = self._scan_due_s = -math.inf
 
@@ -77,6 +79,7 @@ class Tracker:
         points_xyz, presence = self.mesh.fit_frame(image, Square(last.centre + travel, last.edge))
         if presence < _SURELY_THERE:
             return None
+        self._usual_presence += (presence - self._usual_presence) / 4
         face = self._start_following(image, points_xyz, time_s)
         self.occupant.follow(mesh_square(points_xyz), time_s)
         moves = (
@@ -92,7 +95,7 @@ class Tracker:
         occupant, is_first = self.occupant, self._search_due_s == -math.inf
         is_eager = time_s - occupant.seen_s < _EAGER_SEARCH_S
         self._search_due_s = time_s + (_EAGER_SEARCH_GAP_S if is_eager else _SEARCH_GAP_S)
-        least_presence = 0 if is_eager else _SURELY_THERE
+        least_presence = 0 if is_eager and self._usual_presence < _CLEAR else _SURELY_THERE
         rounds = self._seat.views(image)
         if is_first:  # Everywhere, so that the largest face is taken and not the first one found.
             tries = [[view for views in rounds[:3] for view in views], *rounds[3:]]
