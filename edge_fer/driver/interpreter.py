@@ -51,9 +51,9 @@ class Interpreter:
         self.visibility: Visibility = NO_DRIVER
         self._closure = Episode()  # with the head up
         self._last_s = self._seen_s = self._in_motion_s = -math.inf
-        self._last_offset = _Offset()
-        self._heights: deque[tuple[float, float]] = deque()  # of the face's top, with their times
-        self._face_px = 1
+        self._leaving: Cause | None = None  # the way that the head was going when last seen
+        self._tops: deque[tuple[float, float]] = deque()  # recent times, and the face's top at each
+        self._is_sinking = False
         self._open_pitch_deg: float | None = None
         self._alerted_at_speed = False
 
@@ -65,6 +65,8 @@ class Interpreter:
         if now.head or speed_kmh is None or speed_kmh > thresholds.STANDSTILL_KMH or moving:
             self._in_motion_s = time_s
         has_left = time_s - self._in_motion_s >= thresholds.EMPTY_AT_STANDSTILL_S
+        if has_left:
+            self._leaving = None
         self._alerted_at_speed = "looking_away" in alerts and (moving or self._alerted_at_speed)
 
         asleep = "microsleep" in alerts or "sleep" in alerts
@@ -83,7 +85,8 @@ class Interpreter:
             may_escalate = cause == "head_down" or at_speed
         else:
             looks_closed = now.eyes is not None and now.eyes.closed > CLOSED_ABOVE
-            if not (parked or yawning or looks_closed) and passed_s <= thresholds.MAX_GAP_S:
+            is_driving = not (parked or asleep or yawning or looks_closed)
+            if is_driving and passed_s <= thresholds.MAX_GAP_S:
                 recalibrated = self.resting.learn(now.head, now.gaze, passed_s)
             self._remember(now, now.head, offset)
             cause = None if recalibrated else self._seen_glance(now, offset, eyes_closed)
@@ -154,27 +157,27 @@ class Interpreter:
             share = min((now.time_s - self._seen_s) / thresholds.EYES_OPEN_PITCH_S, 0.2)
             before_deg = head.pitch_deg if self._open_pitch_deg is None else self._open_pitch_deg
             self._open_pitch_deg = before_deg + share * (head.pitch_deg - before_deg)
-        self._seen_s, self._last_offset = now.time_s, offset
-        if now.face is not None:
-            self._face_px = max(now.face.width, now.face.height)
-            self._heights.append((now.time_s, now.face.y))
-            while self._heights[0][0] < now.time_s - _SINKING_S:
-                self._heights.popleft()
+        self._seen_s = now.time_s
+        self._leaving, self._is_sinking = offset.cause(thresholds.TURNING_SHARE), False
+        if (face := now.face) is not None:
+            self._tops.append((now.time_s, face.y))
+            while self._tops[0][0] < now.time_s - _SINKING_S:
+                self._tops.popleft()
+            sunk_px = face.y - self._tops[0][1]
+            self._is_sinking = sunk_px > thresholds.SINKING_HEIGHTS * max(face.width, face.height)
 
     def _presumed_glance(
         self, now: Observation, alerts: Collection[Alert], asleep: bool, moving: bool
     ) -> Cause | None:
         """Where a driver whose face is out of view is taken to be looking."""
-        cause = self._last_offset.cause(thresholds.TURNING_SHARE)
-        sunk_px = self._heights[-1][1] - self._heights[0][1] if self._heights else 0
-        if cause is None and not asleep and sunk_px > thresholds.SINKING_HEIGHTS * self._face_px:
-            cause = "head_down"
-        if cause == "head_down" and "looking_away" in alerts:
-            return cause
-        if now.visibility not in (NO_DRIVER, BLOCKED):  # The light, or the camera, has failed.
+        if self._is_sinking and not asleep:
+            self._leaving = self._leaving or "head_down"
+        self._is_sinking = False
+        if self._leaving == "head_down" and "looking_away" in alerts:
+            return "head_down"
+        if now.time_s - self._seen_s >= thresholds.TURNED_AWAY_S and not self._alerted_at_speed:
+            self._leaving = None
+        if now.visibility not in (NO_DRIVER, BLOCKED):  # The light or the camera has failed.
             return None
-        if cause and (
-            self._alerted_at_speed or now.time_s - self._seen_s < thresholds.TURNED_AWAY_S
-        ):
-            return cause
-        return "no_face" if self._alerted_at_speed or (moving and not asleep) else None
+        is_missing = self._alerted_at_speed or (moving and not asleep)
+        return self._leaving or ("no_face" if is_missing else None)

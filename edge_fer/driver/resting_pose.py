@@ -84,15 +84,16 @@ class RestingPose:
             return False
         if self._is_remembered(rival):
             self._remembered = None  # It helps once, so that a stale memory cannot keep winning.
+        # If the memory was stale, the old pose wins again as soon as the driver goes back to it.
+        pose.held_s = min(pose.held_s, thresholds.FIRST_ESTIMATE_S)
         self._pose, self._rival, self._eyes = rival, pose, None
         return True
 
     def _weaken_rival(self, passed_s: float) -> None:
         """So that a day's mirror checks never add up."""
         if self._rival is not None:
-            held_s = min(self._rival.held_s, thresholds.NEW_POSE_MAX_S / 2) - passed_s
-            self._rival.held_s = held_s
-            if held_s <= 0:
+            self._rival.held_s -= passed_s
+            if self._rival.held_s <= 0:
                 self._rival = None
 
     def _needed_s(self, pose: _Estimate, rival: _Estimate) -> float:

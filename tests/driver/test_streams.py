@@ -7,37 +7,15 @@ import pytest
 from edge_fer import DriverSettings, EdgeFerError, Monitor
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.tracker import Tracker
-from edge_fer.sources.pictures import read_picture
 from edge_fer.sources.portraits import portrait
-from tests.support import clip, data, values
+from tests.driver.streams import labels, noisy, spliced, watch
+from tests.support import clip, values
 
 FPS = 15
-NOISE = np.random.default_rng(0).normal(0, 3, (8, 1100, 1400, 1)).astype(np.int8)
-
-
-def noisy(image, index):
-    height, width = image.shape[:2]
-    return (
-        (image.astype(np.int16) + NOISE[index % 8, :height, :width]).clip(0, 255).astype(np.uint8)
-    )
-
-
-def watch(frames, monitor=None):
-    monitor = monitor or Monitor()
-    return [event for time_s, image in frames for event in monitor.step(image, time_s)]
-
-
-def spliced(*scenes):
-    images = [image for seconds, image in scenes for _ in range(round(seconds * FPS))]
-    return ((index / FPS, noisy(image, index)) for index, image in enumerate(images))
 
 
 def starts(events):
     return [event for event in events if getattr(event, "state", "") == "start"]
-
-
-def labels(events):
-    return [label for label in values(events, "emotion") if label != "unknown"]
 
 
 def mesh_on_every_frame():
@@ -60,7 +38,11 @@ def test_the_clips_give_their_expressions(name, expected):
 
 
 def test_a_face_that_goes_is_no_driver():
-    assert values(watch(clip("face-then-none.mov")), "status") == ["watching", "no_driver"]
+    assert values(watch(clip("face-then-none.mov")), "status") == [
+        "watching",
+        "no_driver",
+        "stopped",
+    ]
 
 
 CHANGES = {
@@ -82,7 +64,7 @@ def test_the_drives_give_one_yawn_and_nothing_false(name, change):
         assert len(starts(events)) <= (name == "drive-yawn.avi")
     else:
         assert [event.alert for event in starts(events)] == ["yawn"] * (name == "drive-yawn.avi")
-        assert values(events, "status") == ["watching"]
+        assert values(events, "status") == ["watching", "stopped"]
 
 
 @pytest.mark.parametrize(
@@ -103,17 +85,17 @@ def test_following_by_flow_changes_no_event(name):
 @pytest.mark.parametrize(
     ("name", "crossed"),
     [
-        ("drive-calm.avi", lambda reading: reading.yaw_deg < 15),
-        ("drive-calm.avi", lambda reading: reading.yaw_deg > 45),
-        ("drive-yawn.avi", lambda reading: reading.lip_gap > 0.25),
-        ("face-then-none.mov", lambda reading: reading is None),
+        ("drive-calm.avi", lambda seen: seen.head.yaw_deg < 15),
+        ("drive-calm.avi", lambda seen: seen.head.yaw_deg > 45),
+        ("drive-yawn.avi", lambda seen: seen.mouth.opening > 0.25),
+        ("face-then-none.mov", lambda seen: seen.face is None),
     ],
 )
 def test_a_turn_an_opening_mouth_and_a_leaving_driver_are_caught_at_once(name, crossed):
     def first_s(monitor):
         for time_s, image in clip(name):
             monitor.step(image, time_s)
-            if crossed(monitor.snapshot().reading):
+            if crossed(monitor.observation):
                 return time_s
         pytest.fail("it never happened")
 
@@ -128,26 +110,6 @@ def test_a_still_face_that_jitters_is_one_event():
     assert [event.emotion for event in watch(frames) if event.type == "emotion"] == ["happiness"]
 
 
-@pytest.mark.parametrize("name", ["0065_1.jpg", "0160_1.jpg", "0250_2.jpg"])
-def test_real_closed_eyes_raise_sleep_on_time(name):
-    closed = cv2.resize(read_picture(data(f"eyes/closed/{name}")), (400, 400))
-    awake = cv2.resize(portrait("formal")[40:440, 60:460], (400, 400))
-    events = starts(watch(spliced((4, awake), (5, closed))))
-    assert [event.alert for event in events] == ["microsleep", "sleep"]
-    assert events[1].offset_s == pytest.approx(7, abs=0.5)
-
-
-@pytest.mark.parametrize("person", ["06", "07", "08", "09", "10"])
-@pytest.mark.parametrize("pan", ["-45", "+45"])
-def test_a_real_turned_head_raises_looking_away_on_time(person, pan):
-    ahead, turned = (
-        read_picture(next(data("head-pose").glob(f"person{person}???+0{p}.jpg")))
-        for p in ("+0", pan)
-    )
-    (event,) = starts(watch(spliced((6, ahead), (5, turned))))
-    assert (event.alert, event.offset_s) == ("looking_away", pytest.approx(9, abs=0.5))
-
-
 @pytest.mark.parametrize("seat", ["left", "right"])
 def test_a_larger_smiling_passenger_is_never_the_driver(seat):
     passenger = cv2.resize(portrait("smiling")[25:217, 100:356], (640, 480))
@@ -156,7 +118,7 @@ def test_a_larger_smiling_passenger_is_never_the_driver(seat):
     frames = ((t, np.hstack([image, passenger][::order])) for t, image in drive)
     events = watch(frames, Monitor(settings=DriverSettings(seat=seat)))
     assert labels(events) == ["neutral"]
-    assert values(events, "status") == ["watching", "no_driver"]
+    assert values(events, "status") == ["watching", "no_driver", "stopped"]
 
 
 def test_a_driver_who_is_hidden_for_a_moment_is_not_swapped_for_the_passenger():
@@ -165,7 +127,7 @@ def test_a_driver_who_is_hidden_for_a_moment_is_not_swapped_for_the_passenger():
     monitor, lefts = Monitor(), []
     for time_s, image in spliced((2, both), (1.5, hidden), (3, both)):
         monitor.step(image, time_s)
-        lefts += [reading.face[0]] if (reading := monitor.snapshot().reading) else []
+        lefts += [box.x] if (box := monitor.observation.face) else []
     assert len(lefts) > 4.5 * FPS
     assert max(lefts) < 256
 
@@ -181,7 +143,7 @@ def test_a_driver_who_is_hidden_for_a_moment_is_not_swapped_for_the_passenger():
 def test_cannot_see_has_its_reason_and_no_false_emotion(reason, spoil):
     image = portrait("smiling")
     events = watch(spliced((2, image), (5, spoil(image)), (2, image)))
-    assert values(events, "status") == ["watching", "cannot_see", "watching"]
+    assert values(events, "status") == ["watching", "cannot_see", "watching", "stopped"]
     assert (values(events, "reason"), labels(events)) == ([reason], ["happiness"])
 
 
@@ -200,6 +162,27 @@ def test_covered_regions_lose_their_vote(recognizer):
     assert (reading.hidden, reading.eyes_closed) == (("left_eye", "right_eye"), 0)
     image[:] = portrait("smiling")
     assert covered(shape.mouth, (0.8, 0.5), (220, 190, 150)).hidden == ("mouth",)
+
+
+def test_without_emotion_no_voter_runs_and_alerts_remain(monkeypatch):
+    monitor = Monitor(settings=DriverSettings(emotion=False))
+    monkeypatch.delattr(type(monitor.recognizer.expressions), "logits")
+    events = watch(clip("drive-yawn.avi"), monitor)
+    assert (values(events, "emotion"), values(events, "alert")) == ([], ["yawn"])
+
+
+def test_an_observation_cannot_be_changed():
+    monitor = Monitor()
+    monitor.step(portrait("smiling"), 0.0, speed_kmh=50)
+    assert (monitor.observation.speed_kmh, monitor.observation.person) == (50, 1)
+    with pytest.raises(AttributeError):
+        monitor.observation.eyes = None
+
+
+@pytest.mark.parametrize("speed_kmh", [-1, float("nan"), float("inf")])
+def test_an_impossible_speed_is_refused(speed_kmh):
+    with pytest.raises(EdgeFerError, match="km/h"):
+        Monitor().step(portrait("smiling"), 0.0, speed_kmh)
 
 
 def test_time_that_goes_back_is_refused_and_a_new_size_is_not():

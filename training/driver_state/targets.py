@@ -20,8 +20,8 @@ _BLINK_SHARE = 0.62
 # The nose hides the far eye past this yaw.
 _FAR_EYE_DEG = 42
 _MIN_UNIT_PX = 20
-# A mouth is ajar up to the first lip gap, in eye distances. Past the second it has a yawn's shape if
-# it is round: a sung note or a laugh is as open, but wide. Roundness is the gap over the width.
+# A mouth is ajar up to the first lip gap, in eye distances. Past the second it has a yawn's shape
+# if it is round: a sung note or a laugh is as open, but wide. Roundness is the gap over the width.
 _AJAR, _GAPING = 0.27, 0.36
 _WIDE, _ROUND = 0.48, 0.56
 

@@ -105,12 +105,14 @@ class Tracker:
             for square in self._detect(image, views):
                 if occupant.may_take(square, time_s):
                     points_xyz, presence = fit_twice(self.mesh.fit_frame, image, square)
-                    if presence > least_presence and occupant.may_take(mesh_square(points_xyz), time_s):
+                    if presence > least_presence and occupant.may_take(
+                        mesh_square(points_xyz), time_s
+                    ):
                         return self._give_seat(image, points_xyz, time_s)
         return None
 
     def _next_search_view(self, rounds: list[list[Square]]) -> Square:
-        """In turn: where the driver was, the whole seat, there again, and one of the others."""
+        """In turn: where the driver was, the whole seat, there again, and some other view."""
         whole, *others = (view for views in rounds for view in views)
         last = self.occupant.place
         near = Square(last.centre, 2.4 * abs(last.edge)) if last.edge else None
@@ -139,7 +141,7 @@ class Tracker:
         return self._give_seat(image, points_xyz, time_s)
 
     def _scan_views(self, image: Image) -> list[Square]:
-        """Enough views to find any face in the seat that is as large as the followed one."""
+        """Enough views to find any face in the seat as large as the followed one."""
         (whole,), _, *tilings = self._seat.views(image)
         if abs(whole.edge) <= _WIDEST_VIEW * abs(self.occupant.place.edge) or not tilings:
             return [whole]

@@ -26,7 +26,7 @@ _EDGE_UNITS = 0.15
 # Degrees that the eye turns for an iris that moves by one eye width: the eye is about 30 mm wide,
 # and its iris 12 mm from the centre of the eyeball.
 _DEG_AN_EYE_WIDTH = math.degrees(30 / 12)
-# The lids hide the top and bottom of the iris, and the teacher sees about half of its rise and fall.
+# The lids hide the top and bottom of the iris, and the teacher sees half of its rise and fall.
 _VERTICAL_GAIN = 2.0
 # Where the iris is when the eye looks where the head points: its height, and how far it seems to
 # move as the head turns, since it stands in front of the corners. Medians on KDEF and Pointing'04.

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=[5, 15, 30])
+def fps(request):
+    return request.param
