@@ -1,21 +1,33 @@
-"""Measures a bundle on every set that the model card reports."""
+"""Measures a bundle on every set of pictures that the model card reports."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import cv2
 import numpy as np
 
 from convert import sources
+from convert.skin_tone import skin_tone
 from edge_fer.arrays import Image
 from edge_fer.cli import options
 from edge_fer.cli.shell import print_json, run_command
 from edge_fer.evaluation.example import Example
+from edge_fer.evaluation.faces import find_faces
 from edge_fer.evaluation.metrics import MISSED, Answer, summarise
-from edge_fer.perception.recognizer import Reading, Recognizer
+from edge_fer.perception.expression.labels import NEUTRAL
+from edge_fer.perception.expression.reader import Expression, ExpressionReader, ExpressionStream
+from edge_fer.perception.face.face import Face
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
+from edge_fer.perception.state.reader import StateReader
 from edge_fer.sources.pictures import read_picture
+
+_YAW_BANDS_DEG = (0, 15, 30, 90)
+_RESTING_S = 10
 
 
 def _dimmed(image: Image) -> Image:
@@ -34,76 +46,125 @@ def _blurred(image: Image) -> Image:
     return cv2.GaussianBlur(image, (0, 0), 2.0)
 
 
-_SPOILERS: dict[str, Callable[[Image], Image]] = {
-    "clean": np.asarray,
-    "dimmed": _dimmed,
-    "side_lit": _side_lit,
-    "blurred": _blurred,
-}
+_DEGRADATIONS = {"dimmed": _dimmed, "side lit": _side_lit, "blurred": _blurred}
+
+
+class Result(NamedTuple):
+    example: Example
+    face: Face | None = None
+    hidden: tuple[str, ...] = ()
+    expression: Expression | None = None
+
+    @property
+    def answer(self) -> Answer:
+        if self.expression is None:
+            return MISSED
+        return Answer(self.expression.emotion, max(self.expression.scores.values()), {})
+
+
+Groups = Iterator[tuple[str, Sequence[Result]]]
 
 
 class _Reader:
     def __init__(self, models: Path | None) -> None:
-        self._recognizer = Recognizer(models)
+        self._expression = ExpressionReader(models)
+        self._state = StateReader()
+        self._tracker = Tracker(Seat())
 
-    def read(
-        self, examples: Sequence[Example], spoil: Callable[[Image], Image] = np.asarray
-    ) -> list[Reading | None]:
-        return [self._recognizer.recognize(spoil(read_picture(e.path))) for e in examples]
+    def read(self, examples: Sequence[Example]) -> list[Result]:
+        faces = find_faces(examples, lambda face: face)
+        return [self._result(*pair) for pair in zip(examples, faces, strict=True)]
 
-    def share(self, examples: Sequence[Example], test: Callable[[Reading], bool]) -> dict[str, Any]:
-        """A missed face never passes."""
-        passed = [reading is not None and test(reading) for reading in self.read(examples)]
-        return {"pictures": len(passed), "share": round(float(np.mean(passed)), 4)}
+    def degraded(self, example: Example, degrade: Callable[[Image], Image]) -> Result:
+        return self._result(example, self._tracker.find(degrade(read_picture(example.path))))
+
+    def after_rest(self, results: Sequence[Result]) -> list[Result]:
+        """Reads each picture in a stream that has first shown its subject's neutral pictures.
+
+        Those are from the same camera position, and never include the picture itself.
+        """
+
+        def scene(result: Result) -> tuple[str, str]:
+            return result.example.subject, sources.kdef_view(result.example)
+
+        neutrals = defaultdict(list)
+        for result in results:
+            if result.example.label == NEUTRAL and result.face:
+                neutrals[scene(result)].append(result)
+        return [self._after(result, neutrals[scene(result)]) for result in results]
+
+    def _after(self, result: Result, neutrals: Sequence[Result]) -> Result:
+        if result.face is None:
+            return result
+        stream = ExpressionStream(self._expression)
+        shown = [(n.face, n.hidden) for n in neutrals if n.face and n is not result]
+        for time_s, (face, hidden) in zip(range(_RESTING_S), cycle(shown)):
+            stream.read(face, hidden, time_s)
+        expression = stream.read(result.face, result.hidden, _RESTING_S, at_rest=False)
+        return result._replace(expression=expression)
+
+    def _result(self, example: Example, face: Any) -> Result:
+        if not isinstance(face, Face):
+            return Result(example)
+        hidden = self._state.read(face).hidden
+        return Result(example, face, hidden, self._expression.read(face, hidden))
 
 
-def _is_closed(reading: Reading) -> bool:
-    return reading.eyes_look_closed
+def _by(results: Sequence[Result], group_of: Callable[[Result], str]) -> Groups:
+    groups = defaultdict(list)
+    for result in results:
+        groups[group_of(result)].append(result)
+    return iter(sorted(groups.items()))
+
+
+def _yaw_band(result: Result) -> str:
+    yaw_deg = abs(result.face.shape.yaw_deg) if result.face else 0
+    return next(f"yaw {a} to {b}" for a, b in pairwise(_YAW_BANDS_DEG) if yaw_deg <= b)
+
+
+def _view(result: Result) -> str:
+    return "frontal" if sources.kdef_view(result.example) == "S" else "half profile"
+
+
+def _groups(folder: str, results: Sequence[Result], reader: _Reader) -> Groups:
+    """The whole of a set, and then the parts and variations of it that the model card gives."""
+    yield "all", results
+    if folder == "rafdb":
+        yield from _by(results, _yaw_band)
+    elif folder == "kdef":
+        yield from _by(results, _view)
+        yield from _by(reader.after_rest(results), lambda r: f"{_view(r)}, resting face known")
+    elif folder == "taiwanese":
+        yield "resting face known", reader.after_rest(results)
+        for name, degrade in _DEGRADATIONS.items():
+            yield name, [reader.degraded(result.example, degrade) for result in results]
+    elif folder == "head-pose":
+        yield from _by(results, lambda r: f"tilt {sources.tilt_and_pan_deg(r.example)[0]}")
+        yield from _by(results, lambda r: f"pan {abs(sources.tilt_and_pan_deg(r.example)[1])}")
+    elif folder == "london":
+        at_rest = (r for r in results if r.example.label == NEUTRAL)
+        tones = {r.example.subject: skin_tone(r.face) for r in at_rest if r.face}
+        yield from _by(results, lambda r: f"{tones.get(r.example.subject, 'unknown')} skin")
 
 
 @click.command()
 @click.argument("data", type=options.PATH)
-@click.option("--tuning", is_flag=True, help="Use the parts that choices may be made on.")
+@click.option("--tuning", is_flag=True, help="Use the validation parts, on which to make choices.")
 @options.models
 def figures(data: Path, tuning: bool, models: Path | None) -> None:
-    """Print one line of JSON for each figure. `edge-fer evaluate` gives those of FER+."""
-    reader, reported = _Reader(models), not tuning
-    posed = sources.taiwanese(data, reported)
-    for name, spoil in _SPOILERS.items():
-        answers = [
-            Answer(reading.emotion, reading.scores[reading.emotion], {}) if reading else MISSED
-            for reading in reader.read(posed, spoil)
-        ]
-        summary = summarise([example.label for example in posed], answers)
-        keys = ("pictures", "accuracy", "mean_recall", "recall")
-        print_json({"figure": f"taiwanese_{name}", **{key: summary[key] for key in keys}})
-
-    calm = [example for example in sources.cabin(data, reported) if example.label == "no-yawn"]
-    bare = [example for example in calm if not sources.wears_sunglasses(example)]
-    shaded = list(filter(sources.wears_sunglasses, calm))
-    eyes = sources.eyes(data, reported)
-    shares: dict[str, tuple[list[Example], Callable[[Reading], bool]]] = {
-        "cabin_calm": (calm, lambda reading: reading.emotion in ("neutral", "happiness")),
-        "closed_found": ([e for e in eyes if e.label == "closed"], _is_closed),
-        "open_called_closed": ([e for e in eyes if e.label == "open"], _is_closed),
-        "cabin_called_closed": (bare, _is_closed),
-        "sunglasses_found": (shaded, lambda reading: reading.eyes_hidden),
-        "sunglasses_called_closed": (shaded, _is_closed),
-        "cabin_called_sunglasses": (bare, lambda reading: reading.eyes_hidden),
-    }
-    for name, (examples, test) in shares.items():
-        print_json({"figure": name, **reader.share(examples, test)})
-
-    poses = sources.poses(data, reported)
-    readings = reader.read([pose.example for pose in poses])
-    errors = [
-        (abs(reading.yaw_deg - pose.yaw_deg), abs(reading.pitch_deg - pose.pitch_deg))
-        for pose, reading in zip(poses, readings, strict=True)
-        if reading
-    ]
-    yaw_deg, pitch_deg = np.mean(errors, axis=0).round(1).tolist()
-    counts = {"pictures": len(poses), "found": len(errors)}
-    print_json({"figure": "pose_error", **counts, "yaw_deg": yaw_deg, "pitch_deg": pitch_deg})
+    """Print one line of JSON for each figure of each set that DATA holds."""
+    reader, split = _Reader(models), "validation" if tuning else "test"
+    for source in sources.SOURCES:
+        examples = [example for example in source.examples(data) if example.split == split]
+        if not examples:
+            continue
+        for name, results in _groups(source.folder, reader.read(examples), reader):
+            summary = summarise([r.example.label for r in results], [r.answer for r in results])
+            if source.assumed_neutral:  # Some of these people smile.
+                given = summary["confusion"][NEUTRAL]
+                calm = (given[NEUTRAL] + given.get("happiness", 0)) / len(results)
+                summary = {"pictures": len(results), "calm": calm, "answers": given}
+            print_json({"set": source.folder, "part": name, **summary})
 
 
 if __name__ == "__main__":

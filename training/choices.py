@@ -84,6 +84,6 @@ class Choices:
         elif self.start:
             method = FineTune(SHIPPED_WEIGHTS if self.start == "shipped" else Path(self.start))
         else:
-            method = Compact(extras=False)
+            method = Compact()
         method.epochs = self.epochs or method.epochs
         return method

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from edge_fer.errors import ModelError
 from edge_fer.evaluation.evaluate import Judge
 from edge_fer.evaluation.metrics import Answer, calibration_error
 from edge_fer.perception.expression.manifest import Calibration, Manifest
-from edge_fer.perception.expression.vote import softmax
+from edge_fer.perception.expression.vote import Vote, softmax, summed_logits
 from training.batches import Batches, Sample, network_inputs
 from training.ensemble import Ensemble
+from training.fast import fast_copy
 from training.methods.base import Method
 
 _WARMUP_SHARE = 0.03
@@ -25,6 +27,8 @@ _SCORING_BATCH = 128
 
 
 class Trainer:
+    """Trains a method's `networks`. A faster copy of them, in `ensemble`, does the work."""
+
     def __init__(
         self, method: Method, labels: tuple[str, ...], samples: Sequence[Sample], seed: int
     ) -> None:
@@ -32,11 +36,21 @@ class Trainer:
         keras.utils.set_random_seed(seed)
         self.method = method
         self.labels = labels
-        self.ensemble = Ensemble(method, labels)
+        self.networks = method.networks(labels)
+        # An inherited label without pictures would be unlearned, since it is never the right
+        # answer. So it is left out of the loss, and the convolutions that find it are frozen.
+        unshown = ~np.any([sample.shares for sample in samples], axis=0)
+        protected = unshown & np.isin(labels, method.inherited_labels)
+        self.protected_labels = tuple(compress(labels, protected))
+        if self.protected_labels:
+            for network in self.networks.values():
+                for layer in network.layers:
+                    layer.trainable = isinstance(layer, keras.layers.Dense)
+        fast = {file: fast_copy(net, method.bfloat16) for file, net in self.networks.items()}
+        self.ensemble = Ensemble(method, fast)
         self.history: list[dict[str, float]] = []
-        self._batches = Batches(method, samples, seed)
-        bias = -method.prior_weight * np.log(self._batches.label_shares * len(labels))
-        self.calibration = Calibration(tuple(bias.round(4).tolist()), 1.0)
+        self._batches = Batches(method, samples, seed, left_out=protected)
+        self.calibration = Calibration(method.bias(labels), method.temperature)
         # What a checkpoint must share with the training that resumes from it.
         facts = hashlib.sha256(msgspec.json.encode((method.voters, labels, seed, method.epochs)))
         for sample in samples[:: len(samples) // 100 + 1]:
@@ -69,6 +83,8 @@ class Trainer:
                 progress.set_postfix(self.history[-1])
                 if checkpoint is not None:
                     self._save(checkpoint)
+        for file, network in self.networks.items():
+            network.set_weights(self.ensemble.networks[file].get_weights())
 
     def manifest(self, name: str = "", origin: dict[str, Any] | None = None) -> Manifest:
         return Manifest(
@@ -86,12 +102,17 @@ class Trainer:
         for start in range(0, len(samples), _SCORING_BATCH):
             pixels = [self.method.pixels(s.kept) for s in samples[start : start + _SCORING_BATCH]]
             outputs = self.ensemble.predict_on_batch(network_inputs(self.method, pixels))
-            parts.append(np.stack([output[:, : len(self.labels)] for output in outputs], axis=1))
+            parts.append(np.stack(outputs, axis=1))
         return np.concatenate(parts)
 
     def answers(self, samples: Sequence[Sample]) -> list[Answer]:
         judge = Judge(self.manifest())
-        return [judge.answer(list(logits)) for logits in self.logits(samples)]
+        return [judge.answer(logits) for logits in self.logits(samples)]
+
+    def scores(self, samples: Sequence[Sample]) -> Floats:
+        """(samples, labels)"""
+        vote = Vote(self.manifest())
+        return np.array([vote.scores(logits, vote.seen(())) for logits in self.logits(samples)])
 
     def accuracy(self, samples: Sequence[Sample]) -> float:
         pairs = zip(samples, self.answers(samples), strict=True)
@@ -101,8 +122,9 @@ class Trainer:
 
     def calibrate(self, validation: Sequence[Sample]) -> None:
         """Picks the temperature at which confidence best matches accuracy. No label changes."""
-        logits = self.logits(validation)
-        summed = logits.sum(axis=1) / np.sqrt(logits.shape[1]) + self.calibration.bias
+        if self.protected_labels:
+            return  # A few labels are easier to tell apart than all, and would overstate it.
+        summed = summed_logits(self.logits(validation).swapaxes(0, 1)) + self.calibration.bias
         right = (summed.argmax(axis=1) == [s.shares.argmax() for s in validation]).tolist()
         temperature = min(
             np.geomspace(0.5, 4, 43).round(3).tolist(),

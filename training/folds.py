@@ -30,8 +30,8 @@ def cross_validate(
 ) -> dict[str, Any]:
     """`unscored` examples are trained on where their fold allows, but never tested."""
     examples = [example for example in examples if example.split != "test"]
-    labels = in_usual_order({example.label for example in examples})
-    if len(labels) < 2:
+    in_data = {example.label for example in examples}
+    if len(in_data) < 2:
         raise InputError("the data has only one label; give two or more")
     fold_of = folds_of(examples, folds, protocol == "subjects", chosen.seed)
     answers: dict[Example, Answer] = {}
@@ -39,6 +39,7 @@ def cross_validate(
     for fold in range(min(folds, max_folds or folds)):
         training = [e for e, place in zip(examples, fold_of, strict=True) if place != fold]
         method = chosen.method_for(training)
+        labels = in_usual_order({*in_data, *method.inherited_labels})
         prepared = prepare(examples, method, chosen.cropped)
         if fold == 0:
             print_problems(prepared.problems)

@@ -24,7 +24,7 @@ class Prepared(NamedTuple):
             if example in self.kept:
                 votes = example.votes or {example.label: 1}
                 counts = np.array([votes.get(label, 0) for label in labels], np.float32)
-                samples.append(Sample(self.kept[example], counts / counts.sum()))
+                samples.append(Sample(self.kept[example], counts / counts.sum(), example.set_name))
         return samples
 
 
@@ -74,9 +74,8 @@ def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], lis
     folds = folds_of(usable, min(subjects, 5) if by_subject else 5, by_subject, seed)
     training = [example for example, fold in zip(usable, folds, strict=True) if fold]
     validation = [example for example, fold in zip(usable, folds, strict=True) if not fold]
-    how = (
-        "subjects left out"
-        if by_subject
-        else "pictures left out (no subjects named, so it flatters)"
+    by_picture = (
+        "pictures left out (no subject ids, so the same people may be on both sides and accuracy "
+        "is overstated)"
     )
-    return training, validation, how
+    return training, validation, "subjects left out" if by_subject else by_picture

@@ -26,7 +26,7 @@ def start_run(folder: Path) -> Path:
 def finish_run(
     folder: Path, trainer: Trainer, manifest: Manifest, samples: Sequence[Sample], seed: int
 ) -> None:
-    for file, network in trainer.ensemble.networks.items():
+    for file, network in trainer.networks.items():
         network.save(folder / file)
     chosen = np.random.default_rng(seed).permutation(len(samples))[:_CROPS]
     pixels = [trainer.method.pixels(samples[index].kept) for index in chosen]

@@ -2,15 +2,39 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge_fer.arrays import Floats
 from edge_fer.cli import options
 from edge_fer.cli.data import examples_from, print_problems
 from edge_fer.cli.shell import run_command
 from edge_fer.errors import InputError
 from training import choices
+
+if TYPE_CHECKING:
+    from training.fit import Trainer
+
+
+def _report_kept_labels(trainer: "Trainer", before: Floats, after: Floats) -> dict[str, Any]:
+    """Prints and returns what training did to the labels that had no pictures to train on."""
+    print(
+        f"Kept without pictures: {', '.join(trainer.protected_labels)}. Only the dense layers "
+        "learned, and nothing was trained against these labels. To measure or improve one, add "
+        "pictures of it. On the pictures left out, before and after:"
+    )
+    changes = {}
+    for label in trainer.protected_labels:
+        index = trainer.labels.index(label)
+        given = [int((scores.argmax(axis=1) == index).sum()) for scores in (before, after)]
+        mean = [float(scores[:, index].mean()) for scores in (before, after)]
+        print(
+            f"  {label}: the answer for {given[0]}, then {given[1]} of {len(before)}; "
+            f"mean score {mean[0]:.1%}, then {mean[1]:.1%}"
+        )
+        changes[label] = {"answers": given, "mean_score": mean}
+    return changes
 
 
 @click.command()
@@ -35,30 +59,36 @@ def train(out: Path, **flags: Any) -> None:
     method = chosen.method_for(training)
     prepared = prepare([*training, *validation], method, chosen.cropped)
     print_problems(prepared.problems)
-    labels = in_usual_order({example.label for example in prepared.kept})
+    in_data = {example.label for example in prepared.kept}
+    labels = in_usual_order({*in_data, *method.inherited_labels})
     samples, checks = prepared.samples(training, labels), prepared.samples(validation, labels)
-    if len(labels) < 2 or not checks:
+    if len(in_data) < 2 or not checks:
         raise InputError("too few usable pictures; give several, of two labels or more")
-    if unseen := set(labels) - {e.label for e in training if e in prepared.kept}:
+    if unseen := in_data - {e.label for e in training if e in prepared.kept}:
         raise InputError(
             f"all of {min(unseen)} is left out for validation; add more people who show it"
         )
-    print(f"Training on {len(samples)} pictures of {', '.join(labels)}")
+    print(f"Training on {len(samples)} pictures of {', '.join(in_usual_order(in_data))}")
 
     trainer = Trainer(method, labels, samples, chosen.seed)
     results: dict[str, Any] = {"held_out": held_out, "problems": prepared.problems}
     if chosen.start:
         results["accuracy_before"] = trainer.accuracy(checks)
         print(f"Before, on {held_out}: accuracy {results['accuracy_before']:.1%}")
+    before = trainer.scores(checks)
     trainer.fit(checks, checkpoint)
     trainer.calibrate(checks)
     truths = [example.label for example in validation if example in prepared.kept]
     results |= summarise(truths, trainer.answers(checks))
     print(f"After, on {held_out}: {describe(results)}")
+    if trainer.protected_labels:
+        results["kept_labels"] = _report_kept_labels(trainer, before, trainer.scores(checks))
 
     write_results(out, results, [trainer.history])
     origin = asdict(chosen) | {"data": names, "pictures": len(samples), "epochs": method.epochs}
     origin["start"] = chosen.start and Path(chosen.start).name
+    if method.inherited_terms:
+        origin["terms"] = method.inherited_terms
     finish_run(out, trainer, trainer.manifest(out.resolve().name, origin), samples, chosen.seed)
     print(f"Wrote {out}. Next: edge-fer convert {out} --out BUNDLE")
 

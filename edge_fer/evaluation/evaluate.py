@@ -1,11 +1,9 @@
 """Scores a bundle on a data set, through the same code as the device."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, get_args
-
-import numpy as np
 
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import InputError
@@ -14,29 +12,28 @@ from edge_fer.evaluation.faces import find_faces
 from edge_fer.evaluation.metrics import MISSED, Answer, summarise
 from edge_fer.perception.expression.labels import NEUTRAL
 from edge_fer.perception.expression.manifest import Manifest, VoteRule
-from edge_fer.perception.expression.vote import Vote
+from edge_fer.perception.expression.reader import ExpressionReader
+from edge_fer.perception.expression.vote import Expression, Vote
 from edge_fer.perception.face.face import Face
-from edge_fer.perception.recognizer import Recognizer
+from edge_fer.perception.state.reader import StateReader
 
 
 class Judge:
     """Turns one picture's logits into its answer, with each voter's and each rule's beside it."""
 
     def __init__(self, manifest: Manifest, rule: VoteRule | None = None) -> None:
-        self._manifest = manifest
-        self._vote = Vote(manifest, rule)
-        rules = get_args(VoteRule) if len(manifest.voters) > 1 else ()
-        self._rules = [Vote(manifest, other) for other in rules]
+        self._rule = rule or manifest.vote
+        rules = get_args(VoteRule) if len(manifest.voters) > 1 else (self._rule,)
+        self._votes = [Vote(manifest, rule) for rule in rules]
 
-    def answer(self, outputs: Sequence[Floats], hidden: Sequence[str] = ()) -> Answer:
-        labels, voters = self._manifest.labels, self._manifest.voters
-        logits = np.array([output[: len(labels)] for output in outputs[: len(voters)]])
-        seen = [voter.name not in hidden for voter in voters]
-        choices = zip(voters, self._vote.choices(logits), strict=True)
-        others = {voter.name: labels[choice] for voter, choice in choices}
-        others |= {vote.rule: labels[vote.scores(logits, seen).argmax()] for vote in self._rules}
-        scores = self._vote.scores(logits, seen)
-        return Answer(labels[scores.argmax()], float(scores.max()), others)
+    def answer(self, logits: Floats, hidden: Collection[str] = ()) -> Answer:
+        by_rule: dict[str, Expression] = {
+            vote.rule: vote.expression(logits, vote.scores(logits, vote.seen(hidden)))
+            for vote in self._votes
+        }
+        chosen = by_rule[self._rule]
+        rules = {rule: other.emotion for rule, other in by_rule.items() if len(by_rule) > 1}
+        return Answer(chosen.emotion, chosen.scores[chosen.emotion], {**chosen.votes, **rules})
 
 
 def paired_with_neutral(
@@ -44,7 +41,7 @@ def paired_with_neutral(
 ) -> tuple[dict[int, int], list[str]]:
     """For each example's index, that of its subject's first neutral face; and who has none.
 
-    That first picture is not paired: beside itself, it would give its label away.
+    That first picture is not paired, since two equal channels would reveal that it is neutral.
     """
     neutral_of: dict[str, int] = {}
     for index, example in enumerate(examples):
@@ -66,20 +63,22 @@ def paired_with_neutral(
 
 
 class _Scorer(threading.local):
+    """Each thread has its own networks."""
+
     def __init__(self, models: Path | None, rule: VoteRule | None) -> None:
-        self.recognizer = Recognizer(models, vote=rule)
-        self._judge = Judge(self.recognizer.bundle.manifest, rule)
+        self.reader = ExpressionReader(models)
+        self._state = StateReader()
+        self._judge = Judge(self.reader.bundle.manifest, rule)
 
     def answer(self, face: Face) -> Answer:
-        outputs = self.recognizer.run(self.recognizer.crops(face))
-        return self._judge.answer(outputs, self.recognizer.reading(face, outputs).hidden)
+        logits = self.reader.logits(self.reader.crops(face))
+        return self._judge.answer(logits, self._state.read(face).hidden)
 
     def crops(self, face: Face) -> list[Image]:
-        return self.recognizer.crops(face)
+        return self.reader.crops(face)
 
     def answer_beside(self, crops: list[Image], neutral: list[Image]) -> Answer:
-        self.recognizer.neutral_pixels = neutral[0]
-        return self._judge.answer(self.recognizer.run(crops))
+        return self._judge.answer(self.reader.logits(crops, neutral[0]))
 
 
 def evaluate(
@@ -87,7 +86,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """An unreadable or faceless picture is listed under `problems`, and counts as wrong."""
     scorer = _Scorer(models, rule)
-    bundle = scorer.recognizer.bundle
+    bundle = scorer.reader.bundle
     needs_neutral = bundle.manifest.needs_neutral
     results: list[Any] = list(
         find_faces(examples, scorer.crops if needs_neutral else scorer.answer, cropped)

@@ -47,8 +47,8 @@ def load_rafdb(labels_file: Path, files: Sequence[Path]) -> list[Example]:
                 f"{labels_file}, line {number}, is not a picture and a label from 1 to 7; "
                 "give the set of basic emotions, not the compound one"
             )
-        name = Path(cells[0]).stem
+        stem = Path(cells[0]).stem
         # A picture that is missing is listed as unreadable with the rest, when it is read.
-        picture = pictures.get(name, folder / f"{name}_aligned.jpg")
+        picture = pictures.get(stem, folder / f"{stem}_aligned.jpg")
         examples.append(rafdb_example(picture, _LABELS[cells[1]]))
     return examples

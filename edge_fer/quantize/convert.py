@@ -30,7 +30,6 @@ MAX_LOST = 0.02
 _CALIBRATION_CROPS = 300
 # An answer that changes between two labels this close in probability was a toss-up already.
 _TOSS_UP = 0.1
-_MAX_EXTRA_ERROR = 2.0  # a third of the way from undecided to sure
 
 
 class Measured(NamedTuple):
@@ -39,7 +38,7 @@ class Measured(NamedTuple):
     latency_ms: float
     crops: int
     agreement: float  # share of crops with the same label in float and int8
-    lost: float  # share whose label changed and was no toss-up, or whose extra outputs strayed
+    lost: float  # share whose label changed and was no toss-up
 
 
 def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
@@ -51,9 +50,11 @@ def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
     from edge_fer.quantize import tflite  # After the checks: TensorFlow takes seconds to load.
 
     voters, contents = [], {}
-    quantized: dict[str, bytes] = {}  # Voters that share a network share its int8 form too.
+    # Voters that share a network share its int8 form too.
+    networks = {file: tflite.load_network(run / file) for file in manifest.files}
+    quantized: dict[str, bytes] = {}
     for voter in manifest.voters:
-        network = tflite.load_network(run / voter.file)
+        network = networks[voter.file]
         inputs = np.stack([voter.input.normalised(crop) for crop in crops[voter.name]])
         calibrating = min(_CALIBRATION_CROPS, (len(inputs) + 1) // 2)
         if voter.file not in quantized:
@@ -108,14 +109,13 @@ def _measure(
     shares = softmax(floats[:, :count])
     # Written so that a NaN counts as lost.
     kept: Any = shares.max(axis=1) - shares[np.arange(len(chosen)), chosen] <= _TOSS_UP
-    strayed = abs(floats[:, count:] - int8s[:, count:]) > _MAX_EXTRA_ERROR
     return Measured(
         voter.name,
         len(content),
         statistics.median(times_s) * 1000,
         len(crops),
         agreement=float(np.mean(chosen == shares.argmax(axis=1))),
-        lost=float(np.mean(~kept | strayed.any(axis=1))),
+        lost=float(np.mean(~kept)),
     )
 
 

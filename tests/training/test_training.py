@@ -14,9 +14,10 @@ from edge_fer.errors import ModelError
 from edge_fer.evaluation.datasets import load_examples
 from edge_fer.evaluation.example import Example
 from edge_fer.perception.expression.inputs import with_neutral
+from edge_fer.perception.expression.labels import LABELS
 from edge_fer.sources.pictures import read_picture
 from edge_fer.sources.portraits import demo_stream, portrait
-from tests.support import REPO, command, data, json_lines, refusal, values
+from tests.support import REPO, clip, command, data, json_lines, refusal, values
 
 pytestmark = pytest.mark.training
 
@@ -69,10 +70,12 @@ def test_a_method_goes_from_pictures_to_the_device_pixel_for_pixel(name, picture
     examples = load_examples([pictures])
     method = chosen.method_for(hold_out(examples, 0)[0])
     kept = next(k for e, k in prepare(examples, method, False).kept.items() if e.path == happy)
-    device = Recognizer(bundle, neutral=read_picture(neutral) if given else None)
-    crops = device.crops(device.find(read_picture(happy)))
-    for trained_on, crop in zip(method.pixels(kept), crops, strict=False):
-        assert np.array_equal(trained_on, with_neutral(crop, device.neutral_pixels))
+    device = Recognizer(bundle)
+    crops, at_rest = (
+        device.expressions.crops(device.find(read_picture(path))) for path in (happy, neutral)
+    )
+    for trained_on, crop in zip(method.pixels(kept), crops, strict=True):
+        assert np.array_equal(trained_on, with_neutral(crop, at_rest[0] if given else None))
 
     if given:
         assert "--neutral" in refusal("predict", happy, "--models", bundle)
@@ -88,13 +91,46 @@ def tuned(pictures, tmp_path_factory):
     return run
 
 
-def test_fine_tuning_keeps_eye_closure(tuned, tmp_path, recognizer):
+def test_fine_tuning_on_two_labels_keeps_the_other_five(tuned, tmp_path):
     command("convert", tuned, "--out", tmp_path / "bundle")
     ours = Recognizer(tmp_path / "bundle")
-    assert (ours.labels, len(ours.models)) == (("happiness", "neutral"), 3)
-    paths = [*sorted(data("eyes/closed").iterdir())[:40], *sorted(data("eyes/open").iterdir())[:40]]
-    pairs = [[r.recognize(read_picture(path)) for r in (ours, recognizer)] for path in paths]
-    assert sum((a.eyes_closed > 0.5) != (b.eyes_closed > 0.5) for a, b in pairs if a) <= 2
+    assert ours.labels == LABELS
+    assert "research" in ours.bundle.manifest.origin["terms"]
+    kept = json.loads((tuned / "metrics.json").read_text())["kept_labels"]
+    assert set(kept) == set(LABELS) - {"happiness", "neutral"}
+
+    monitor = Monitor(tmp_path / "bundle")
+    events = [e for t, image in clip("cry-to-smile.mp4") for e in monitor.step(image, t)]
+    assert [e for e in values(events, "emotion") if e != "unknown"] == ["sadness", "happiness"]
+    shipped, after = (
+        json_lines("evaluate", data("taiwanese"), "--only", "^0[2468]_", *models)[0]["mean_recall"]
+        for models in ((), ("--models", tmp_path / "bundle"))
+    )
+    assert after > shipped - 0.05
+
+
+def test_a_run_of_the_first_release_converts_and_fine_tunes(pictures, tuned, tmp_path):
+    """Its networks have two more outputs or three, on a branch of their own."""
+    import keras
+
+    run = shutil.copytree(tuned, tmp_path / "run")
+    shutil.copy(data("../released/bundle-1/manifest.json"), run)
+    manifest = json.loads((run / "manifest.json").read_text())
+    for voter in manifest["voters"]:
+        voter |= {"file": f"{voter['name'].rpartition('_')[2]}.keras", "sha256": ""}
+        network = keras.saving.load_model(tuned / voter["file"])
+        features = network.get_layer("expression_dense").input
+        extras = keras.layers.Dense(len(voter["extra_outputs"]), name="extra_logits")(features)
+        outputs = keras.layers.Concatenate()([network.output, extras])
+        keras.Model(network.input, outputs).save(run / voter["file"])
+    (run / "manifest.json").write_text(json.dumps(manifest))
+
+    again = tmp_path / "again"
+    command(pictures, "--from", run, "--epochs", 2, "--out", again, **script("train"))
+    for folder in (run, again):
+        command("convert", folder, "--out", tmp_path / "bundle")
+        reading = Recognizer(tmp_path / "bundle").recognize(portrait("smiling"))
+        assert (reading.emotion, len(reading.scores)) == ("happiness", 7)
 
 
 def test_convert_refuses_a_bundle_that_lost_too_much_and_a_folder_in_use(tuned, tmp_path):
@@ -150,7 +186,7 @@ def test_files_named_by_their_label_are_not_taken_for_subjects():
         Example(REPO / f"{label}_{n}.jpg", label, label) for label in labels for n in range(9)
     ]
     training, _, how = hold_out(examples, 0)
-    assert ({example.label for example in training}, "flatters" in how) == (set(labels), True)
+    assert ({example.label for example in training}, "overstated" in how) == (set(labels), True)
 
 
 def test_the_fused_experiment_reports_each_set_and_each_rule(pictures, tmp_path):
@@ -176,7 +212,7 @@ def test_the_eight_copies_differ_and_a_flip_swaps_the_eyes(recognizer):
 
     method, rng = ActiveRegions((120, 120, 96)), np.random.default_rng(1)
     kept = method.keep(recognizer.find(portrait("smiling")))
-    copies = [np.array(method.varied(kept, copy, rng).pixels) for copy in range(8)]
+    copies = [np.array(method.augmented(kept, copy, rng)) for copy in range(8)]
     assert len({copy.tobytes() for copy in copies}) == 8
     assert np.array_equal(copies[0], method.pixels(kept))
     assert np.array_equal(copies[1], copies[0][[1, 0, 2], :, ::-1])

@@ -13,7 +13,7 @@ from edge_fer.perception.expression.inputs import ActiveRegionInput, Region
 from edge_fer.perception.expression.manifest import Voter
 from edge_fer.perception.face.aligned import align
 from edge_fer.perception.face.face import Face
-from training.methods.base import Method, Varied
+from training.methods.base import Method
 
 _MAX_GREY_SHIFT = 15
 _MIRROR_OF: dict[Region, Region] = {
@@ -66,12 +66,12 @@ class ActiveRegions(Method):
     def pixels(self, kept: _Kept) -> list[Image]:
         return [cv2.LUT(crop, kept.equalising_table) for crop in kept.crops[0]]
 
-    def varied(self, kept: _Kept, copy: int, rng: np.random.Generator) -> Varied:
+    def augmented(self, kept: _Kept, copy: int, rng: np.random.Generator) -> list[Image]:
         """The eight copies: mirrored or not, equalised or not, shifted in grey or not."""
         table = np.arange(256) if copy & 2 else kept.equalising_table.astype(int)
         if copy & 4:
             table = table + rng.choice((-1, 1)) * rng.integers(1, _MAX_GREY_SHIFT + 1)
-        return Varied(list(table.clip(0, 255).astype(np.uint8)[kept.crops[copy & 1]]), (False,) * 3)
+        return list(table.clip(0, 255).astype(np.uint8)[kept.crops[copy & 1]])
 
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
         return {voter.file: build_network(len(labels)) for voter in self.voters}

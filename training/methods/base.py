@@ -1,7 +1,7 @@
 """What the training loop needs from a method."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,12 +9,6 @@ import numpy as np
 from edge_fer.arrays import Image
 from edge_fer.perception.expression.manifest import Voter, VoteRule
 from edge_fer.perception.face.face import Face
-
-
-class Varied(NamedTuple):
-    pixels: list[Image]  # for each voter
-    hidden: tuple[bool, ...]  # for each voter: was its region painted over?
-    added_lip_gap: float = 0.0  # by which a yawn was made of it
 
 
 class Method(ABC):
@@ -26,8 +20,14 @@ class Method(ABC):
     copies = 1  # how often an epoch shows each picture
     joint_loss = 0.0  # weight of the loss on the summed scores, beside 1 for the voters' own
     balance = 0.0  # a label is shown in proportion to its share to the power of 1 − balance
-    prior_weight = 0.0  # this much of the log of each label's share is taken off its logit
+    # Logit adjustment (Menon et al. 2021): in training, the log of each label's share of its set is
+    # added to its logit. The networks then learn no set's label frequencies.
+    adjusts_logits = False
+    bfloat16 = False  # see training/fast.py
+    temperature = 1.0  # until the networks are calibrated
     needs_neutral = False
+    inherited_labels: tuple[str, ...] = ()  # that the networks know before training
+    inherited_terms = ""  # of the weights that training starts from
 
     @abstractmethod
     def keep(self, face: Face) -> Any:
@@ -38,12 +38,16 @@ class Method(ABC):
         """What each voter sees on the device."""
 
     @abstractmethod
-    def varied(self, kept: Any, copy: int, rng: np.random.Generator) -> Varied:
+    def augmented(self, kept: Any, copy: int, rng: np.random.Generator) -> list[Image]:
         """What each voter sees in training."""
 
     @abstractmethod
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
         """A network for each of the voters' files, giving logits."""
+
+    def bias(self, labels: tuple[str, ...]) -> tuple[float, ...]:
+        """What the bundle adds to each label's summed logit."""
+        return (0.0,) * len(labels)
 
     def optimizer(self, rate: keras.optimizers.schedules.LearningRateSchedule) -> keras.Optimizer:
         return keras.optimizers.Adam(rate)

@@ -1,51 +1,49 @@
 """The compact method, starting from networks that are trained already."""
 
+import math
 from pathlib import Path
 
 import keras
+import numpy as np
 
-from edge_fer.arrays import Floats
 from edge_fer.errors import ModelError
-from edge_fer.perception.expression.manifest import read_manifest
+from edge_fer.perception.expression.manifest import Voter, read_manifest
 from edge_fer.quantize.tflite import load_network
-from training.methods.compact import Compact
+from training.methods.compact import LOGITS_LAYER, Compact
 
 
 class FineTune(Compact):
-    """Only the expression branch learns. Closure shares the layers below it, and a user's
-    pictures have no closure labels to keep it right."""
+    """Keeps every label that the start has, and adds those that are new."""
 
     learning_rate = 0.003
 
     def __init__(self, run: Path) -> None:
         self._run = run
-        self._manifest = read_manifest(run)
-        self.voters = self._manifest.voters
-        self._extras = False
-        if self._manifest.needs_all_points or self.voters[0].file != "eye.keras":
+        self._start = read_manifest(run)
+        if self._start.needs_all_points or self._start.voters[0].file != "eye.keras":
             raise ModelError(f"{run} is not a run of the compact method; give --from shipped")
+        self.voters = tuple(Voter(v.name, v.file, v.input) for v in self._start.voters)
+        self.temperature = self._start.calibration.temperature
+        self.inherited_labels = self._start.labels
+        self.inherited_terms = self._start.origin.get("terms", "")
 
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
-        networks = super().networks(labels)
-        for file, network in networks.items():
-            trained = load_network(self._run / file)
-            for layer in network.layers:
-                if not layer.weights:
-                    continue
-                weights = trained.get_layer(layer.name).get_weights()
-                if layer.name == "expression_logits":
-                    weights = self._for_labels(weights, layer.get_weights(), labels)
-                layer.set_weights(weights)
-                if self._manifest.reads_driver_state:
-                    layer.trainable = layer.name.startswith("expression")
-        return networks
+        return {file: self._relabelled(file, labels) for file in self._start.files}
 
-    def _for_labels(
-        self, trained: list[Floats], fresh: list[Floats], labels: tuple[str, ...]
-    ) -> list[Floats]:
-        """A label that was known keeps its weights; a new one starts afresh."""
-        for index, label in enumerate(labels):
-            if label in self._manifest.labels:
-                for old, new in zip(trained, fresh, strict=True):
-                    new[..., index] = old[..., self._manifest.labels.index(label)]
-        return fresh
+    def _relabelled(self, file: str, labels: tuple[str, ...]) -> keras.Model:
+        """The trained network with one output for each label, and no other."""
+        trained = load_network(self._run / file)
+        old = trained.get_layer(LOGITS_LAYER)
+        new = keras.layers.Dense(len(labels), name=LOGITS_LAYER)
+        network = keras.Model(trained.input, new(old.input))
+        old_kernel, old_bias = old.get_weights()
+        kernel, bias = new.get_weights()
+        known = [labels.index(label) for label in self._start.labels]
+        # The start may have another bias than ours. The layer takes up the difference.
+        difference = np.subtract(self._start.calibration.bias, self.bias(self._start.labels))
+        kernel[:, known] = old_kernel
+        bias[known] = old_bias + difference / math.sqrt(len(self.voters))
+        new.set_weights([kernel, bias])
+        for layer in network.layers:
+            layer.trainable = True  # An earlier run may have saved it frozen.
+        return network

@@ -9,7 +9,7 @@ from edge_fer.perception.expression.inputs import GeometryInput
 from edge_fer.perception.expression.manifest import Voter
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.geometry import LINES
-from training.methods.base import Method, Varied
+from training.methods.base import Method
 
 
 class Geometry(Method):
@@ -30,8 +30,8 @@ class Geometry(Method):
     def pixels(self, kept: Image) -> list[Image]:
         return [kept]
 
-    def varied(self, kept: Image, copy: int, rng: np.random.Generator) -> Varied:
-        return Varied([kept], (False,))  # The paper has no augmentation.
+    def augmented(self, kept: Image, copy: int, rng: np.random.Generator) -> list[Image]:
+        return [kept]  # The paper has no augmentation.
 
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
         maps = face = keras.Input((32, 32, 1 + self.needs_neutral))

@@ -1,1 +1,4 @@
-"""From a face to a reading: the model bundle, its voters and the vote."""
+"""From a face to its expression.
+
+A voter is a small network that judges one crop of the face. A bundle is a folder of voters.
+"""

@@ -5,48 +5,25 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import ModelError
 from edge_fer.perception.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest
+from edge_fer.perception.int8 import Int8Network
 from edge_fer.runtime import MODELS_DIR, Interpreter, load_interpreter
 
 SHIPPED_BUNDLE = MODELS_DIR / "expression"
 
 
 class Int8Model:
+    """One voter's network."""
+
     def __init__(self, voter: Voter, interpreter: Interpreter) -> None:
         self.voter = voter
-        self._interpreter = interpreter
-        (taken,) = self._interpreter.get_input_details()
-        (given,) = self._interpreter.get_output_details()
-        if taken["dtype"] != np.int8 or given["dtype"] != np.int8:
-            raise ValueError("it does not take and give int8")
-        self.input_shape = tuple(taken["shape"][1:].tolist())
-        self.outputs = int(given["shape"][1])
-        self._input = self._interpreter.tensor(taken["index"])
-        self._output = self._interpreter.tensor(given["index"])
-        self._input_scale, self._input_zero = taken["quantization"]
-        scale, zero = given["quantization"]
-        self._logit_of_byte = (np.arange(256).astype(np.int8).astype(float) - zero) * scale
+        self.network = Int8Network(interpreter)
 
     def run(self, pixels: Image) -> Floats:
-        """The logits for the pixels that the voter's recipe gave."""
-        gain, offset = self.voter.input.scaling(pixels)
-        # One call normalises, quantizes, rounds, clips and writes into the input tensor.
-        cv2.addWeighted(
-            pixels,
-            gain / self._input_scale,
-            pixels,
-            0.0,
-            offset / self._input_scale + self._input_zero,
-            dst=self._input()[0],
-            dtype=cv2.CV_8S,
-        )
-        self._interpreter.invoke()
-        return self._logit_of_byte[self._output()[0]]
+        """The outputs for the pixels that the voter's recipe gave."""
+        return self.network.run(pixels, *self.voter.input.scaling(pixels))
 
 
 class Bundle:
@@ -71,7 +48,7 @@ def _load(
         model = Int8Model(voter, load(content))
         takes = (voter.input.size_px, voter.input.size_px, 1 + manifest.needs_neutral)
         gives = len(manifest.labels) + len(voter.extra_outputs)
-        if (model.input_shape, model.outputs) != (takes, gives):
+        if (model.network.input_shape, model.network.outputs) != (takes, gives):
             raise ValueError("its shape is not the one in the manifest")
     except (OSError, ValueError, RuntimeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error

@@ -12,6 +12,7 @@ from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.geometry import draw_lines
 from edge_fer.perception.face.shape import Shape
 from edge_fer.perception.face.square import Square
+from edge_fer.perception.int8 import standardising
 
 Region = Literal["left_eye", "right_eye", "mouth"]
 MeshPoint = Annotated[int, Meta(ge=0, lt=468)]
@@ -24,11 +25,7 @@ class _Recipe(Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknow
 
     def scaling(self, pixels: Image) -> tuple[float, float]:
         """The network's input is `pixels * gain + offset`."""
-        if self.normalise == "unit":
-            return 1 / 255, 0.0
-        mean, deviation = cv2.meanStdDev(pixels)
-        gain = 1 / (deviation.item(0) + 1)
-        return gain, -mean.item(0) * gain
+        return (1 / 255, 0.0) if self.normalise == "unit" else standardising(pixels)
 
     def normalised(self, pixels: Image) -> Floats:
         """The network's input as (height, width, channels), before quantization."""

@@ -13,23 +13,18 @@ FILE_NAME = "manifest.json"
 FORMAT_VERSION = 1
 
 VoteRule = Literal["sum", "majority", "majority-right-eye", "majority-mouth"]
-# "hidden" and "closed" are logits. The other two are in tenths of the eye distance.
-Extra = Literal["hidden", "closed", "lip_gap", "mouth_width"]
-EXTRAS: dict[str, tuple[Extra, ...]] = {
-    "left_eye": ("hidden", "closed"),
-    "right_eye": ("hidden", "closed"),
-    "mouth": ("hidden", "lip_gap", "mouth_width"),
-}
-TENTHS = 10
 FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
 
 
 class Voter(Struct, frozen=True, forbid_unknown_fields=True):
+    """One network, and the crop of the face that it judges."""
+
     name: FileName
     file: FileName
     input: Recipe
-    # The model gives one logit for each label, then one number for each of these.
-    extra_outputs: tuple[Extra, ...] = ()
+    # The model gives one logit for each label. In the first release's bundles and runs it then
+    # gives one number for each of these names, which is not read.
+    extra_outputs: tuple[str, ...] = ()
     sha256: str = ""
 
 
@@ -54,8 +49,9 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("the calibration needs one bias for each label")
 
     @property
-    def reads_driver_state(self) -> bool:
-        return {voter.name: voter.extra_outputs for voter in self.voters} == EXTRAS
+    def files(self) -> tuple[str, ...]:
+        """Each once, though voters may share one."""
+        return tuple(dict.fromkeys(voter.file for voter in self.voters))
 
     @property
     def needs_neutral(self) -> bool:

@@ -85,7 +85,7 @@ class RestingFace:
         resting = calmest[: max(neutral_count, math.ceil(len(calmest) * _RESTING_SHARE))]
         logits = np.array([sample.logits for sample in resting])
         seen = np.array([sample.seen for sample in resting])
-        self._known = seen.any(axis=0).tolist()
+        self._known = [bool(voter.any()) for voter in seen.T]
         self._logits = np.zeros_like(logits[0])
         for voter in np.flatnonzero(self._known):
             self._logits[voter] = np.median(logits[seen[:, voter], voter], axis=0)

@@ -4,10 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
+from edge_fer import Recognizer
 from edge_fer.perception.expression.bundle import SHIPPED_BUNDLE
 from edge_fer.runtime import load_interpreter
 from edge_fer.sources.portraits import portrait
-from tests.support import command, json_lines, refusal
+from tests.support import command, data, json_lines, refusal
 
 
 @pytest.fixture
@@ -29,14 +30,25 @@ def test_the_shipped_models_are_three_small_and_integer_throughout():
         assert {tensor["dtype"] for tensor in tensors} == {np.int8, np.int32}
 
 
+def test_a_bundle_of_the_first_release_still_reads_expressions():
+    released = Recognizer(data("../released/bundle-1"))
+    reading = released.recognize(portrait("smiling"))
+    assert (reading.emotion, len(reading.scores)) == ("happiness", 7)
+    assert reading.scores["happiness"] > 0.99
+
+
 def test_the_input_tensor_holds_the_training_input_rounded_and_clipped(recognizer):
     face = recognizer.find(portrait("smiling"))
-    for model, crop in zip(recognizer.models, recognizer.crops(face), strict=True):
+    for model, crop in zip(
+        recognizer.bundle.models, recognizer.expressions.crops(face), strict=True
+    ):
         model.run(crop)
-        (taken,) = model._interpreter.get_input_details()
+        (taken,) = model.network._interpreter.get_input_details()
         scale, zero = taken["quantization"]
         expected = (model.voter.input.normalised(crop) / scale + zero).clip(-128, 127)
-        assert abs(model._interpreter.get_tensor(taken["index"])[0] - expected).max() <= 0.501
+        assert (
+            abs(model.network._interpreter.get_tensor(taken["index"])[0] - expected).max() <= 0.501
+        )
 
 
 @pytest.mark.parametrize(
