@@ -47,8 +47,10 @@ def test_the_recipe_trains_on_the_sets_given_without_copies_of_test_pictures(tmp
 def test_a_copy_is_found_after_cropping_and_shrinking_and_another_picture_is_not(recognizer):
     from training.copies import are_copies
 
-    paths = (sorted(data(f"london/{label}").iterdir())[:6] for label in ("neutral", "happiness"))
-    images = [read_picture(path) for label in paths for path in label]
+    neutral, happy = (
+        sorted(data(f"london/{label}").iterdir()) for label in ("neutral", "happiness")
+    )
+    images = [read_picture(path) for path in neutral[:6] + happy[6:12]]
     changed = [cv2.resize(image[40:, 30:], None, fx=0.4, fy=0.4) // 2 + 40 for image in images]
     originals, faces = ([*map(recognizer.find, each)] for each in (images[:6], changed))
     assert are_copies(faces, originals) == [True] * 6 + [False] * 6
