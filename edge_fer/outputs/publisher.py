@@ -26,6 +26,7 @@ _FIRST_RETRY_S, _LAST_RETRY_S = 1, 30
 # This many connections within this time mean that another client has our id.
 _RECONNECT_LOOP_COUNT, _RECONNECT_LOOP_S = 5, 60.0
 _GOODBYE_S = 0.3
+_HEALTH_JITTER_S = 0.05  # Health that arrives this much early is sent, and not skipped.
 
 
 class Publisher(Output[Record | State | Health]):
@@ -138,7 +139,7 @@ class Publisher(Output[Record | State | Health]):
 
     def _publish_health(self) -> None:
         if self.connected and self._health is not None:
-            self._health_due_s = time.monotonic() + self._broker.health_s
+            self._health_due_s = time.monotonic() + self._broker.health_s - _HEALTH_JITTER_S
             # Repeat `online` too: a replay under this device's name ends by retaining `offline`.
             self._retained_sent.pop(self._availability_topic, None)
             payload = msgspec.json.encode(self._health)

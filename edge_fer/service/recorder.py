@@ -57,7 +57,7 @@ class Recorder:
         self._pass_on = pass_on
         self._queue: deque[tuple[Record, TripState]] = deque()
         self._state = TripState()
-        self._stored_faults: dict[str, str] | None = None
+        self._stored_failing: set[str] = set()  # the parts with a fault in the stored health
         self._wakeup = threading.Event()
         self._stopping = False
         self._turned_s = time.monotonic()
@@ -110,7 +110,7 @@ class Recorder:
             self._outbox.commit()  # Writes which events were sent, and retries after a fault.
             self.health = self._measure_health(self._state)
             self._pass_on(self.health)
-            if self.health.faults != self._stored_faults:  # `doctor` must see it soon.
+            if set(self.health.faults) != self._stored_failing:  # `doctor` must see it soon.
                 self._checkpoint([])
 
     def _store_queued(self) -> None:
@@ -139,5 +139,5 @@ class Recorder:
             yaw_deg, pitch_deg = (round(float(angle), 1) for angle in progress.resting_pose)
             outbox.set_note(notes.RESTING_POSE, (yaw_deg, pitch_deg))
         outbox.commit()
-        self._stored_faults = health.faults
+        self._stored_failing = set(health.faults)
         self._checkpoint_due_s = time.monotonic() + CHECKPOINT_S

@@ -30,7 +30,7 @@ class SpeedTable(SpeedSource):
     def __init__(self, path: Path) -> None:
         rows = read_table(path, _COLUMNS, ("time", "speed"), "`time_s,speed_kmh`", _parse)
         self._rows = sorted(rows, key=lambda row: row[0])
-        if not rows:
+        if all(kmh is None for _, kmh in rows):
             raise InputError(f"{path} has no speeds; add rows such as `0,80`")
         if self._rows[0][0] > _LATEST_START_S:
             raise InputError(f"{path} starts after an hour; give times in seconds into the video")

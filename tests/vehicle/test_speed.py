@@ -161,6 +161,7 @@ def test_a_tables_speed_holds_until_its_next_row(opened, tmp_path, text):
     [
         ("time_s,speed_mph\n0,50", "time_s,speed_kmh"),
         ("time,speed\n", "no speeds"),
+        ("time,speed\n0,\n5,", "no speeds"),
         ("time,speed\n0,fast", "line 2"),
         ("time,speed\n0,8000", "km/h"),
         ("time,speed\n1799078400,80", "seconds into the video"),
