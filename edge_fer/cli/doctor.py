@@ -16,7 +16,7 @@ from edge_fer.cli.shell import print_json
 @options.as_json
 def doctor(as_json: bool, warn: bool, **flags: Any) -> None:
     """Check the camera, face, warnings, speed, store, broker and the rest, and give each fix."""
-    from edge_fer.service.doctor import examine
+    from edge_fer.service.doctor.examine import examine
 
     failed = False
     for finding in examine(lambda: options.settings_from(**flags), warn):

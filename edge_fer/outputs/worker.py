@@ -62,19 +62,21 @@ class OutputWorker:
             self._working_since_s = time.monotonic()
             wait_s = self._call(self.output.close if stopping else self.output.poll)
             self._working_since_s = None
+            self._log_new_fault()
             if stopping:
                 return
             self.output.wakeup.wait(wait_s)
             self.output.wakeup.clear()
 
     def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
-        result = None
         try:
-            result = method(*arguments)
+            return method(*arguments)
         except Exception as error:
             self._exception = f"the {self.output.name} output failed ({error!r}); restart edge-fer"
-        fault = self._exception or self.output.fault
+            return None
+
+    def _log_new_fault(self) -> None:
+        fault = self.fault
         if fault is not None and fault != self._logged:
             log.warning("%s", fault)
         self._logged = fault
-        return result

@@ -1,0 +1,1 @@
+"""Checks an installation, part by part. Every failure comes with its fix."""

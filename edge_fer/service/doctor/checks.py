@@ -1,0 +1,172 @@
+"""The checks that try each part directly."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from msgspec.structs import replace
+
+from edge_fer.arrays import Image
+from edge_fer.driver.aiming import aiming_advice
+from edge_fer.driver.monitor import Monitor
+from edge_fer.driver.thresholds import LIMIT_S
+from edge_fer.events.kinds import AlertEvent
+from edge_fer.outputs.broker import Broker, topic_of
+from edge_fer.outputs.warnings.messages import SLEEP, WarningStart
+from edge_fer.outputs.warnings.trial import try_output
+from edge_fer.perception.face.seat import Seat, seat_from
+from edge_fer.perception.face.tracker import Tracker
+from edge_fer.service import host
+from edge_fer.service.bundles import check_bundle, installed_bundle
+from edge_fer.service.doctor.findings import (
+    NO_SPEED,
+    NO_WARNINGS,
+    Finding,
+    limits_finding,
+    speed_finding,
+)
+from edge_fer.service.driver_id import DriverId
+from edge_fer.service.outputs import WARNING_OUTPUTS
+from edge_fer.service.settings import Settings
+from edge_fer.service.trip import Trip
+from edge_fer.sources.choose import frames_from
+from edge_fer.store import database
+from edge_fer.store.outbox import is_in_use
+from edge_fer.vehicle.choose import open_speed_source
+
+_LOOK_S = 2.0
+_BROKER_S = 5.0
+_MIN_FREE_MB = 20
+_SPEED_S = 12.0  # An OBD adapter searches for the vehicle's protocol first.
+
+
+def check_models(settings: Settings) -> Iterator[Finding]:
+    bundle_id = check_bundle(settings.models or installed_bundle(settings.state_dir))
+    yield Finding("models", "ok", bundle_id)
+
+
+def check_store(settings: Settings) -> Iterator[Finding]:
+    folder = settings.state_dir.absolute()
+    with database.reading(folder) as db:
+        count = 0
+        if db is not None:
+            database.check_whole(db)
+            (count,) = db.execute("SELECT count(*) FROM events").fetchone()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    free_mb = shutil.disk_usage(existing).free // 10**6
+    if not (is_in_use(folder) or (existing.is_dir() and os.access(existing, os.W_OK))):
+        yield Finding("store", "fail", f"cannot write in {existing}; use sudo, or --state-dir")
+    elif free_mb < _MIN_FREE_MB:
+        yield Finding("store", "fail", f"only {free_mb} MB are free for {folder}; free some space")
+    else:
+        yield Finding("store", "ok", f"{count} events in {folder}, {free_mb} MB free")
+
+
+def check_clock(settings: Settings) -> Iterator[Finding]:
+    if host.clock_is_synced():
+        yield Finding("clock", "ok", "synchronised")
+    else:
+        fix = "run `sudo timedatectl set-ntp true` with a network, or fit a battery clock"
+        yield Finding("clock", "warn", f"not synchronised, so event times may be wrong; {fix}")
+
+
+def _watch_briefly(settings: Settings, monitor: Monitor) -> tuple[Image, float]:
+    """The last frame and the frame rate. It looks for longer if a limit may be building up."""
+    count, frame = 0, None
+    with closing(frames_from(settings.camera, LIMIT_S + _LOOK_S)) as frames:
+        for frame in frames:
+            count += 1
+            monitor.step(frame.image, frame.time_s)
+            seen = monitor.observation
+            in_doubt = seen and seen.face and (seen.hidden or seen.seat_unsure)
+            if frame.time_s >= _LOOK_S and not in_doubt:
+                break
+    assert frame is not None
+    return frame.image, (count - 1) / (frame.time_s or 1)
+
+
+def check_camera(settings: Settings) -> Iterator[Finding]:
+    monitor = Monitor(settings=replace(settings.driver, emotion=False))
+    image, fps = _watch_briefly(settings, monitor)
+    height, width = image.shape[:2]
+    yield Finding("camera", "ok", f"{width}×{height}, {fps:.0f} frames a second")
+    seat = seat_from(settings.driver.seat)
+    driver = Tracker(seat).find(image)
+    advice = aiming_advice(image, driver or Tracker(Seat()).find(image), seat)
+    if driver is None:
+        yield Finding("face", "fail", " ".join(advice))
+    else:
+        yield Finding("face", "warn" if advice else "ok", " ".join(advice) or "in view")
+        yield limits_finding(monitor.snapshot().limits)
+
+
+def check_warnings(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
+    if not settings.warnings.any_set:
+        yield NO_WARNINGS
+    for make in WARNING_OUTPUTS:
+        if (output := make(settings.warnings)) is not None:
+            fault = try_output(output, [_trial_warning(settings)] if give_warnings else [])
+            done = "gave one warning" if give_warnings else "ready; try it with --warn"
+            yield Finding(output.name, "fail" if fault else "ok", fault or done)
+
+
+def _trial_warning(settings: Settings) -> WarningStart:
+    """For an alert that is not stored. It is marked as a replay, so a command can tell."""
+    trip = Trip(settings.device or host.default_device(), "doctor", True, settings.tags)
+    return WarningStart(SLEEP, trip.record(AlertEvent(0, 0, "sleep", "start", "1")))
+
+
+def check_speed(settings: Settings) -> Iterator[Finding]:
+    if settings.vehicle.speed is None:
+        yield NO_SPEED
+        return
+    until_s = time.monotonic() + _SPEED_S
+    with closing(open_speed_source(settings.vehicle)) as source:
+        while (
+            (kmh := source.kmh_at(0)) is None and time.monotonic() < until_s and not source.failed
+        ):
+            time.sleep(0.05)
+        yield speed_finding(source.name, kmh, source.fault)
+
+
+def check_driver(settings: Settings) -> Iterator[Finding]:
+    if settings.driver_id_file is not None:
+        with closing(DriverId(settings.driver_id, settings.driver_id_file)) as driver:
+            detail = driver.fault or driver.current or f"no id in {settings.driver_id_file}"
+            yield Finding("driver", "fail" if driver.fault else "ok", detail)
+
+
+def check_broker(settings: Settings) -> Iterator[Finding]:
+    if settings.mqtt.url is None:
+        yield Finding("broker", "skip", "none is set, so events are only stored")
+        return
+    broker = Broker(settings.mqtt)
+    topic = topic_of(settings.device or host.default_device(), "doctor")
+    client = broker.client(f"doctor-{uuid.uuid4().hex[:12]}")
+    answers: list[Any] = []  # to the login, then to one message
+    client.on_connect = client.on_publish = lambda *arguments: answers.append(arguments[3])
+    try:
+        client.connect(broker.host, broker.port)
+    except OSError as error:
+        fix = "check mqtt.url, the network, and for TLS mqtt.ca_file and the clock"
+        yield Finding("broker", "fail", f"cannot reach {broker} ({error}); {fix}")
+        return
+    until_s, message = time.monotonic() + _BROKER_S, None
+    while len(answers) < 2 and time.monotonic() < until_s and client.loop(0.1) == 0:
+        if message is None and client.is_connected():  # Publishing sooner can hide a refused login.
+            message = client.publish(topic, b"", qos=1)
+    client.disconnect()
+    if answers and answers[0].is_failure:
+        detail = f"refused the login ({answers[0]}); check mqtt.username and the password"
+    elif len(answers) < 2:
+        detail = "does not answer; check its port, its use of TLS, and the client certificate"
+    elif answers[1].is_failure:
+        detail = f"refuses {topic} ({answers[1]}); let this device write to its topics"
+    else:
+        yield Finding("broker", "ok", f"{broker} accepts messages")
+        return
+    yield Finding("broker", "fail", f"{broker} {detail}")

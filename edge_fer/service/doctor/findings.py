@@ -1,0 +1,38 @@
+"""What `doctor` reports, and the findings that its direct checks and the service's health share."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+LIMIT_FIXES = {
+    "eyes_hidden": "The eyes cannot be seen, so sleep cannot be detected: take off sunglasses or a "
+    "low cap, and aim the camera at the whole face.",
+    "mouth_hidden": "The mouth cannot be seen, so yawns cannot be detected: uncover it, or aim the "
+    "camera lower and clear of the steering wheel.",
+    "seat_unsure": "Two faces are of similar size, so either may be taken for the driver: set "
+    "driver.seat.",
+}
+
+Verdict = Literal["ok", "warn", "fail", "skip"]
+
+
+class Finding(NamedTuple):
+    check: str
+    verdict: Verdict
+    detail: str
+
+
+NO_WARNINGS = Finding("warnings", "skip", "none is set, so the driver is not warned")
+NO_SPEED = Finding("speed", "skip", "no source is set, so a look aside is logged but never sounds")
+
+
+def limits_finding(limits: Iterable[str]) -> Finding:
+    fixes = [f"{limit}: {LIMIT_FIXES.get(limit, 'see docs/driver-state.md.')}" for limit in limits]
+    return Finding("limits", "warn" if fixes else "ok", " ".join(fixes) or "none")
+
+
+def speed_finding(source: str | None, kmh: float | None, fault: str | None) -> Finding:
+    if fault is not None:
+        return Finding("speed", "fail", f"{fault}. Warnings sound as if the vehicle might move")
+    if kmh is None:
+        return Finding("speed", "warn", f"none from {source} yet; try again in a moment")
+    return Finding("speed", "ok", f"{kmh:.0f} km/h from {source}")

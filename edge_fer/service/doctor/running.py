@@ -1,0 +1,78 @@
+"""The findings for a running service, read from the health that it has stored."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from edge_fer.driver.aiming import FIXES
+from edge_fer.events.health import Health
+from edge_fer.service import notes
+from edge_fer.service.doctor.checks import check_warnings
+from edge_fer.service.doctor.findings import (
+    NO_SPEED,
+    NO_WARNINGS,
+    Finding,
+    limits_finding,
+    speed_finding,
+)
+from edge_fer.service.recorder import CHECKPOINT_S
+from edge_fer.service.settings import Settings
+from edge_fer.store import database
+
+
+def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
+    with database.reading(settings.state_dir) as db:
+        health = None if db is None else notes.HEALTH.read(db)
+    if health is None or not 0 <= time.monotonic() + 1 - health.monotonic_s < 2 * CHECKPOINT_S:
+        fix = "try again in a moment, then see `journalctl -u edge-fer` and the disk"
+        yield Finding("service", "fail", f"it runs, but has stored no recent health; {fix}")
+        return
+    detail = (
+        f"running {health.version} with {health.models}; {health.events_dropped} events dropped"
+    )
+    yield Finding("service", "warn" if health.events_dropped else "ok", detail)
+    findings = [*_camera_of_service(health), *_connections_of_service(health)]
+    if give_warnings:
+        if "gpio" in health.warnings:
+            detail = "the service holds the line; to try it, `sudo systemctl stop edge-fer` first"
+            findings.append(Finding("gpio", "skip", detail))
+        others = replace(settings, warnings=replace(settings.warnings, gpio=None))
+        findings += check_warnings(others, give_warnings) if others.warnings.any_set else []
+    elif health.warnings:
+        findings += [Finding(name, "ok", "ready; try it with --warn") for name in health.warnings]
+    else:
+        findings.append(NO_WARNINGS)
+    # A fault that the service reports outweighs a trial here, where the user may be root.
+    by_check = {finding.check: finding for finding in findings}
+    for part, fault in health.faults.items():
+        if part not in by_check or by_check[part].verdict != "fail":
+            by_check[part] = Finding(part, "fail", fault)
+    yield from by_check.values()
+
+
+def _camera_of_service(health: Health) -> Iterator[Finding]:
+    if health.status is None:
+        yield Finding("camera", "fail", "the service has no picture yet; try again in a moment")
+    elif health.status != "camera_lost":  # which is among its faults
+        yield Finding("camera", "ok", "held by the service, and giving frames")
+        fixes: dict[Any, str] = dict(FIXES)
+        fix = fixes.get((health.status, health.reason))
+        yield Finding("face", "fail" if fix else "ok", fix or "in view")
+        yield limits_finding(health.limits)
+
+
+def _connections_of_service(health: Health) -> Iterator[Finding]:
+    if health.speed_source is None:
+        yield NO_SPEED
+    else:
+        yield speed_finding(health.speed_source, health.speed_kmh, health.faults.get("speed"))
+    backlog = f"{health.backlog} events waiting"
+    if health.broker_connected is None:
+        yield Finding("broker", "skip", "the service has none set")
+    elif health.broker_connected and not health.broker_fault:
+        yield Finding("broker", "ok", f"connected, {backlog}")
+    else:
+        fault = health.broker_fault or "not connected; check the network"
+        yield Finding("broker", "fail", f"{fault} ({backlog})")
