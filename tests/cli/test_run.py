@@ -158,7 +158,7 @@ def test_a_recorded_clip_loads_as_labelled_data(tmp_path):
 
 def test_bench_reports_every_figure():
     (result,) = json_lines("bench")
-    assert list(result["stages"]) == ["landmarks", "crops", "models", "vote", "driver_state"]
+    assert list(result["stages"]) == ["landmarks", "eyes_and_mouth", "voters", "policy"]
     assert 0 < result["pipeline"]["median_ms"] <= result["pipeline"]["p99_ms"]
     assert min(result["peak_mb"], result["first_result_s"], result["live"]["15"]["core_share"]) > 0
     assert result["hardware"]
