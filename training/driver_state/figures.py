@@ -100,7 +100,7 @@ def figures(data: Path, tuning: bool) -> None:
         _print_shares("masks", _faces(masks))
         _print_shares("masks_as_cropped", _faces(masks, cropped=True))
     if (data / "mrl-eye").is_dir():
-        _print_infrared(sets.pictures(data, "mrl-eye", reported))
+        _print_infrared(sets.pictures(data, "mrl-eye", reported)[:: 10 if tuning else 1])
 
 
 if __name__ == "__main__":
