@@ -23,11 +23,12 @@ _OTHER_TRUST_SAMPLES = (90, 150)
 # to be discounted.
 _RESTING_SHARE = 0.25
 # Each label's log odds against neutral, at rest, are moved part of the way to minus the margin.
-_RESTING_MARGIN = 3.0
+# These four were chosen on tuning parts; docs/model-card.md names them.
+_RESTING_MARGIN = 4.0
 _STRENGTH = 0.5
 # The limits keep a clear expression visible, and a very calm face from becoming jumpy.
 _MAX_LOWERED = 3.0
-_MAX_RAISED = 1.0
+_MAX_RAISED = 4.0
 _TINY = 1e-9
 
 
