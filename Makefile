@@ -4,7 +4,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 LOCKED = $(PIP) --constraint requirements.lock
 DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe and not slow"
 
-.PHONY: demo test lint test-mediapipe bench soak test-install test-pythons test-oldest test-arm lock
+.PHONY: demo test lint test-mediapipe bench driver-state soak test-install test-pythons test-oldest test-arm lock
 
 demo: .venv/.base
 	.venv/bin/edge-fer demo
@@ -24,8 +24,15 @@ test-mediapipe: .venv-mediapipe/.ready
 bench: .venv-mediapipe/.ready
 	.venv-mediapipe/bin/edge-fer bench $(if $(SOURCE),--source "$(SOURCE)")
 
+# Remakes the eye and mouth networks: make driver-state DATA=FOLDER [SPANS=your-spans.csv]
+RUN ?= runs/driver-state
+driver-state: .venv/.all .venv-mediapipe/.ready
+	.venv-mediapipe/bin/python -m training.driver_state.label "$(DATA)" --out "$(RUN)" \
+		$(if $(SPANS),--spans "$(SPANS)")
+	.venv/bin/python -m training.driver_state.train "$(RUN)"
+
 soak: .venv/.all
-	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_soak.py
+	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_soak*.py
 
 test-install: .venv/.all
 	.venv/bin/python -m pytest -q -m slow tests/slow/test_install.py

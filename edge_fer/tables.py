@@ -14,6 +14,8 @@ Parsed = TypeVar("Parsed")
 
 _MAX_BYTES = 200_000_000
 _HEADER_WITHIN = 30  # lines, for the titles and notes that people put above it
+# A spreadsheet's errors, such as #N/A and #VALUE!, are not comments.
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")
 _NUMBER = r"[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]{1,2})?"
 
 
@@ -82,7 +84,7 @@ def read_table(
     try:
         for row in rows:
             cells = [cell.strip() for cell in row]
-            if not any(cells) or cells[0].startswith("#") or _columns(cells, column_of) == header:
+            if not any(cells) or _COMMENT.match(cells[0]) or _columns(cells, column_of) == header:
                 continue
             if any(cells[len(header) :]):
                 raise ValueError(f"more cells than the header; quote any that hold {delimiter!r}")

@@ -11,7 +11,7 @@ from edge_fer.driver.moment import Moment
 from edge_fer.driver.resting_pose import RestingPose
 from edge_fer.events.kinds import Alert, Cause
 from edge_fer.perception.observation import Observation
-from edge_fer.perception.state.reader import CLOSED_ABOVE, YAWN_ABOVE, Direction
+from edge_fer.perception.state.reader import CLOSED_ABOVE, Direction
 from edge_fer.perception.visibility import BLOCKED, FACE_LOST, HEAD_TURNED, NO_DRIVER, Visibility
 
 _SINKING_S = 1.0
@@ -73,7 +73,7 @@ class Interpreter:
         offset = self._offset(now.head, self.resting.head)
         eyes_closed = self._eyes_closed(now, offset, asleep)
         yawning = now.mouth and (
-            now.mouth.yawn > YAWN_ABOVE and now.mouth.opening >= self._settings.yawn_gap
+            now.mouth.yawn > thresholds.YAWN_SURE and now.mouth.opening >= self._settings.yawn_gap
         )
         recalibrated = False
         self.visibility = now.visibility

@@ -34,7 +34,7 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     drowsy_yawns: Annotated[int, Meta(gt=0)] = 3  # untuned
     drowsy_yawns_window_s: Seconds = 300.0  # untuned
     yawn_s: Seconds = 1.5  # ours
-    yawn_gap: Share = 0.3  # between the lips, in eye distances; ours
+    yawn_gap: Share = 0.25  # between the lips, in eye distances; ours
     looking_away_s: Seconds = 3.0  # Euro NCAP
     look_back_s: Seconds = 3.0  # Euro NCAP
     distracted_s: Seconds = 10.0  # Euro NCAP
@@ -67,8 +67,9 @@ STILL_CLOSED_ABOVE = 0.3  # hysteresis on the probability that the eyes are clos
 BLINK_S = 0.5  # shorter closures are blinks, which PERCLOS leaves out
 
 # Mouth. All ours.
-YAWN_OPEN_SHARE = 0.7  # of `yawn_gap`: a yawn lasts while the mouth is this far open
-YAWN_PEAK_S = 1.0  # it must look like a yawn for this long
+YAWN_OPEN_SHARE = 0.8  # of `yawn_gap`: a yawn lasts while the mouth is this far open
+YAWN_SURE = 0.8  # the probability from which a mouth has a yawn's shape
+YAWN_PEAK_S = 1.0  # it must have that shape for this long
 YAWN_WAVER_S = 0.4  # once it is alerted, it may close for this long
 YAWN_AFTERMATH_S = 1.5  # the face takes about this long to relax
 

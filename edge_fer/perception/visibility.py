@@ -26,10 +26,10 @@ HEAD_TURNED = Visibility("cannot_see", "head_turned")
 FACE_LOST = Visibility("cannot_see", "face_lost")
 
 MAX_YAW_DEG = 65.0
-# A face can be read while its contrast is this many times the picture's noise, whatever its grey
-# level. Noise is never taken to be under half a grey level, which rounding alone nearly gives.
-_MIN_SIGNAL_TO_NOISE = 3.0
-_MIN_NOISE = 0.5
+# A face can be read while its contrast is above the picture's noise, whatever its grey level: below
+# that, most closed eyes are missed. A clean picture still needs a contrast of two grey levels.
+_MIN_SIGNAL_TO_NOISE = 1.0
+_MIN_NOISE = 2.0
 # A face brighter than this is not short of light, so its noise need not be measured.
 _LIT_LEVEL = 60.0
 GLARE_LEVEL = 235.0

@@ -23,7 +23,8 @@ def varied_eye(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple
     """A crop and its targets. `skin` is any mouth patch, from which to take a hand's texture."""
     closed, hidden, opening, x, y = targets.tolist()
     # An open eye that is squashed is a narrow eye, which must not read as closed.
-    height = rng.uniform(0.65, 1) if rng.random() < 0.3 else rng.uniform(0.9, 1.1)
+    can_squash = opening > 0.2 and rng.random() < 0.3
+    height = rng.uniform(0.7, 1) if can_squash else rng.uniform(0.9, 1.1)
     side = rng.choice((1, -1))
     crop = _cropped(patch, EYE, EYE_UNIT_PX, complex(side * rng.uniform(0.8, 1.08), height), rng)
     if rng.random() < 0.3:

@@ -40,6 +40,7 @@ def loss_for(layout: Layout) -> Callable[[Any, Any], Any]:
     scales = np.array([*layout.lengths.values()], np.float32)
 
     def loss(targets: Any, outputs: Any) -> Any:
+        outputs = ops.cast(outputs, "float32")
         known = ops.cast(ops.logical_not(ops.isnan(targets)), "float32")
         targets = ops.nan_to_num(targets)
         logits = outputs[:, :count]

@@ -14,16 +14,17 @@ from training.driver_state.sunglasses import wears_sunglasses
 
 # The teacher's lid gap, in eye widths. Its median is 0.08 on closed eyes and 0.14 on lowered ones,
 # so between these it cannot tell. A smile narrows the eyes, and seldom closes them.
-_SURELY_CLOSED, _SURELY_OPEN, _SMILING_OPEN = 0.06, 0.13, 0.08
+_SURELY_CLOSED, _SURELY_OPEN = 0.085, 0.17
+_SMILING_CLOSED, _SMILING_OPEN = 0.05, 0.12
 # In video, a gap under this share of the clip's median may be a blink.
 _BLINK_SHARE = 0.62
 # The nose hides the far eye past this yaw.
 _FAR_EYE_DEG = 42
 _MIN_UNIT_PX = 20
-# A mouth is ajar up to the first lip gap, in eye distances. Past the second it has a yawn's shape
-# if it is round: a sung note or a laugh is as open, but wide. Roundness is the gap over the width.
-_AJAR, _GAPING = 0.27, 0.36
-_WIDE, _ROUND = 0.48, 0.56
+# Lip gaps in eye distances: a mouth is ajar up to the first, and wide open past the second. Between
+# them, a yawn is round and slack like a gasp, where a shout or a sung note bares the teeth.
+_AJAR, _WIDE_OPEN = 0.27, 0.55
+_ROUND = 0.5  # the gap over the width
 
 
 class Samples(NamedTuple):
@@ -72,7 +73,7 @@ def _closure(name: str, records: Floats) -> Floats:
         return _closure_in_video(records)
     smiling = label == "happiness"
     return _known(
-        (gaps.max(axis=1, keepdims=True) < _SURELY_CLOSED) & ~smiling,
+        gaps.max(axis=1, keepdims=True) < np.where(smiling, _SMILING_CLOSED, _SURELY_CLOSED),
         gaps > np.where(smiling, _SMILING_OPEN, _SURELY_OPEN),
     )
 
@@ -84,7 +85,7 @@ def _closure_in_video(records: Floats) -> Floats:
     for clip in np.unique(records["name"]):
         usual[records["name"] == clip] = np.nanmedian(mean_gaps[records["name"] == clip])
     awake = np.isin(label, (NONE, "looking_away")) & (mean_gaps > _BLINK_SHARE * usual)
-    closed = _known(label == "eyes_closed", awake | (mean_gaps > 2 * _SURELY_OPEN))
+    closed = _known(label == "eyes_closed", awake | (mean_gaps > 1.5 * _SURELY_OPEN))
     return np.broadcast_to(closed[:, None], gaps.shape)
 
 
@@ -92,10 +93,10 @@ def mouth_samples(name: str, records: Floats) -> Samples:
     label, gap = records["label"], records["lip_gap"]
     hidden = label == "mask"
     opening = np.where(hidden, np.nan, gap)
-    not_yawning = np.isin(label, ("happiness", "no-yawn", NONE, "eyes_closed", "looking_away"))
-    # Yawns are few, so shouts and gasps of a yawn's shape stand in for more. Time tells them apart.
-    roundness = opening / records["mouth_width"]
-    gaping = (opening > _GAPING) & (roundness > _ROUND) & ~not_yawning
-    not_yawning |= (opening < _AJAR) | ((roundness < _WIDE) & (label != "yawn"))
-    yawn = _known(((label == "yawn") & (opening > _AJAR)) | gaping, not_yawning)
+    other = np.isin(label, ("happiness", "no-yawn", NONE, "eyes_closed", "looking_away"))
+    is_round = opening / records["mouth_width"] > _ROUND
+    # Yawns are few, so gasps and the widest shouts stand in for more. Time tells them apart.
+    like_yawn = (label == "yawn") | ((label == "surprise") & is_round) | (opening > _WIDE_OPEN)
+    shouting = np.isin(label, ("anger", "fear", "disgust", "sadness")) & (opening < _WIDE_OPEN)
+    yawn = _known(like_yawn & (opening > _AJAR) & ~other, other | shouting | (opening < _AJAR))
     return _stacked(records["mouth"], hidden | ~np.isnan(gap), yawn, hidden, opening)

@@ -22,12 +22,13 @@ from training.driver_state.augment import varied_eye, varied_mouth
 from training.driver_state.networks import build_network, loss_for
 from training.driver_state.patches import load_patches
 from training.driver_state.targets import Samples, eye_samples, mouth_samples
+from training.fast import fast_copy
 from training.muon import ConvMuon
 
 _BATCH = 256
 _STEPS_AN_EPOCH = 500
 _LEARNING_RATE = 0.006
-_RARE_BOOST = 2.5
+_BOOST = 3.0
 # The int8 input saturates at this many deviations, so that a glint does not use up its range.
 _CLIP = 4.0
 
@@ -42,16 +43,16 @@ class _Job(NamedTuple):
 _JOBS = (_Job(EYE, eye_samples, varied_eye, 30), _Job(MOUTH, mouth_samples, varied_mouth, 12))
 
 
-def _shares(samples: Samples) -> Floats:
+def _shares(name: str, samples: Samples) -> Floats:
     """How often to show each sample. Within a set, each kind of sample counts as the square root of
     its number, which lifts small sets and rare kinds: closed, narrow, hidden, yawning."""
     first, hidden, opening = np.nan_to_num(samples.targets[:, :3], nan=-1).T
     kinds = np.stack((first, hidden, np.digitize(opening, (0.0, 0.18, 0.32))), axis=1)
     _, kind, counts = np.unique(kinds, axis=0, return_inverse=True, return_counts=True)
     shares = np.where((first < 0) & (hidden == 0), 0.3, 1) / np.sqrt(counts[kind.ravel()] + 100)
-    # If closed eyes were common only in infrared, the network would take infrared for closure.
-    is_rare = (first == 1).mean() < 0.3
-    return shares * np.where((first == 1) & is_rare, _RARE_BOOST, 1)
+    # The ordinary sets have few closed eyes, yawns and covered faces. Without a boost, the network
+    # would take infrared for closure, since half of the infrared eyes are closed.
+    return shares * np.where(((first == 1) | (hidden == 1)) & (name != "mrl-eye"), _BOOST, 1)
 
 
 def _batches(job: _Job, sets: dict[str, Floats], seed: int) -> Iterator[tuple[Floats, Floats]]:
@@ -59,7 +60,7 @@ def _batches(job: _Job, sets: dict[str, Floats], seed: int) -> Iterator[tuple[Fl
     usable = sets if job.layout is EYE else with_faces
     parts = [job.samples(name, records) for name, records in usable.items()]
     patches, targets = (np.concatenate(column) for column in zip(*parts, strict=True))
-    reach = np.cumsum(np.concatenate([_shares(part) for part in parts]))
+    reach = np.cumsum(np.concatenate(list(map(_shares, usable, parts))))
     skins = np.concatenate([records["mouth"][:500] for records in with_faces.values()])
     rng, order = Random(seed), np.random.default_rng(seed)
     while True:
@@ -71,9 +72,12 @@ def _batches(job: _Job, sets: dict[str, Floats], seed: int) -> Iterator[tuple[Fl
         yield inputs.clip(-_CLIP, _CLIP)[..., None], np.array([changed for _, changed in varied])
 
 
-def _trained(job: _Job, sets: dict[str, Floats], run: Path, epochs: int, seed: int) -> bytes:
+def _trained(
+    job: _Job, sets: dict[str, Floats], run: Path, epochs: int, seed: int, bfloat16: bool
+) -> bytes:
     keras.utils.set_random_seed(seed)
-    network, batches = build_network(job.layout), _batches(job, sets, seed)
+    final, batches = build_network(job.layout), _batches(job, sets, seed)
+    network = fast_copy(final, bfloat16)
     steps = epochs * _STEPS_AN_EPOCH
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=steps // 50
@@ -88,15 +92,19 @@ def _trained(job: _Job, sets: dict[str, Floats], run: Path, epochs: int, seed: i
         verbose=2,
         callbacks=[keras.callbacks.BackupAndRestore(run / f"{job.layout.name}-checkpoint")],
     )
-    return to_int8(network, np.concatenate([next(batches)[0] for _ in range(3)]))
+    final.set_weights(network.get_weights())
+    return to_int8(final, np.concatenate([next(batches)[0] for _ in range(3)]))
 
 
 @click.command()
 @click.argument("run", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--out", type=options.PATH, default=SHIPPED_NETWORKS, help="[default: the package]")
 @click.option("--only", type=click.Choice([job.layout.name for job in _JOBS]), help="One network.")
+@click.option("--bfloat16", is_flag=True, help="Faster on a processor with AVX-512 BF16.")
 @options.together(choices.epochs, choices.seed)
-def train(run: Path, out: Path, only: str | None, epochs: int | None, seed: int) -> None:
+def train(
+    run: Path, out: Path, only: str | None, epochs: int | None, seed: int, bfloat16: bool
+) -> None:
     """Train on the patches in RUN. Repeat the command to resume after an interruption."""
     sets = load_patches(run)
     if not sets.keys() - {"mrl-eye"}:
@@ -105,7 +113,7 @@ def train(run: Path, out: Path, only: str | None, epochs: int | None, seed: int)
     for job in _JOBS:
         if only in (None, job.layout.name):
             path = out / f"{job.layout.name}.tflite"
-            path.write_bytes(_trained(job, sets, run, epochs or job.epochs, seed))
+            path.write_bytes(_trained(job, sets, run, epochs or job.epochs, seed, bfloat16))
             print(f"Wrote {path}")
 
 
