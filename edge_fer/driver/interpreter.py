@@ -1,32 +1,16 @@
-"""The part of the policy that decides what an observation means, above all when it shows little."""
+"""The part of the policy that decides what an observation means: closed eyes, a yawn, a glance."""
 
 import math
-from collections import deque
 from collections.abc import Collection
-from typing import NamedTuple
 
 from edge_fer.driver import thresholds
+from edge_fer.driver.absence import Absence
 from edge_fer.driver.filters import Episode
 from edge_fer.driver.moment import Moment
-from edge_fer.driver.resting_pose import RestingPose
+from edge_fer.driver.resting_pose import Offset, RestingPose
 from edge_fer.events.kinds import Alert, Cause
-from edge_fer.perception.observation import Observation
+from edge_fer.perception.observation import Box, Observation
 from edge_fer.perception.state.reader import CLOSED_ABOVE, Direction
-from edge_fer.perception.visibility import BLOCKED, FACE_LOST, HEAD_TURNED, NO_DRIVER, Visibility
-
-_SINKING_S = 1.0
-
-
-class _Offset(NamedTuple):
-    """How far a direction is from the resting one, as shares of the limits for a glance."""
-
-    aside: float = 0.0
-    down: float = 0.0
-
-    def cause(self, share: float) -> Cause | None:
-        if max(self) <= share:
-            return None
-        return "head_down" if self.down >= self.aside else "head_aside"
 
 
 def _lids_are_up(now: Observation) -> bool:
@@ -47,137 +31,83 @@ class Interpreter:
         self._settings = settings
         self._min_speed_kmh = min_speed_kmh
         self.resting = RestingPose(settings, remembered_pose)
-        # The frame's visibility, unless the driver is out of view and presumed to be still there.
-        self.visibility: Visibility = NO_DRIVER
-        self._closure = Episode()  # with the head up
-        self._last_s = self._seen_s = self._in_motion_s = -math.inf
-        self._leaving: Cause | None = None  # the way that the head was going when last seen
-        self._tops: deque[tuple[float, float]] = deque()  # recent times, and the face's top at each
-        self._is_sinking = False
-        self._open_pitch_deg: float | None = None
-        self._alerted_at_speed = False
+        self._absence = Absence()
+        self._closure = Episode()  # leaving out eyes that may only be lowered
+        self._last_s = -math.inf
+        self._open_pitch_deg: float | None = None  # the head's, while the lids were last up
 
     def interpret(self, now: Observation, alerts: Collection[Alert]) -> Moment:
-        time_s, speed_kmh = now.time_s, now.speed_kmh
-        passed_s, self._last_s = time_s - self._last_s, time_s
-        parked = speed_kmh is not None and speed_kmh < self._min_speed_kmh
-        moving = speed_kmh is not None and not parked
-        if now.head or speed_kmh is None or speed_kmh > thresholds.STANDSTILL_KMH or moving:
-            self._in_motion_s = time_s
-        has_left = time_s - self._in_motion_s >= thresholds.EMPTY_AT_STANDSTILL_S
-        if has_left:
-            self._leaving = None
-        self._alerted_at_speed = "looking_away" in alerts and (moving or self._alerted_at_speed)
+        passed_s, self._last_s = now.time_s - self._last_s, now.time_s
+        parked = now.speed_kmh is not None and now.speed_kmh < self._min_speed_kmh
+        moment = Moment(now, now.time_s, alerts, parked)
+        if now.head is not None and now.face is not None:
+            return self._with_face(moment, now.head, now.face, passed_s)
+        self._closure.update(now.time_s, None, thresholds.REOPEN_S, thresholds.FORGET_S)
+        asleep, glance, may_escalate = self._absence.presume(moment)
+        return moment._replace(
+            presumed_asleep=asleep,
+            away=True if glance else None,
+            away_cause=glance,
+            may_escalate=may_escalate,
+        )
 
-        asleep = "microsleep" in alerts or "sleep" in alerts
-        offset = self._offset(now.head, self.resting.head)
-        eyes_closed = self._eyes_closed(now, offset, asleep)
+    def _with_face(self, moment: Moment, head: Direction, face: Box, passed_s: float) -> Moment:
+        now, resting = moment.observation, self.resting
+        offset = resting.head_offset(head, face.size)
+        self._absence.see(moment, offset, face)
+        eyes_closed = self._eyes_closed(moment, head, offset)
         yawning = now.mouth and (
             now.mouth.yawn > thresholds.YAWN_SURE and now.mouth.opening >= self._settings.yawn_gap
         )
+        looks_closed = now.eyes is not None and now.eyes.closed > CLOSED_ABOVE
         recalibrated = False
-        self.visibility = now.visibility
-        if now.head is None:
-            cause = None if has_left else self._presumed_glance(now, alerts, asleep, moving)
-            away = True if cause else None
-            # It may be a driver getting out, unless the vehicle is known to have been moving.
-            at_speed = self._alerted_at_speed and speed_kmh is not None
-            may_escalate = cause == "head_down" or at_speed
-        else:
-            looks_closed = now.eyes is not None and now.eyes.closed > CLOSED_ABOVE
-            is_driving = not (parked or asleep or yawning or looks_closed)
-            if is_driving and passed_s <= thresholds.MAX_GAP_S:
-                recalibrated = self.resting.learn(now.head, now.gaze, passed_s)
-            self._remember(now, now.head, offset)
-            cause = None if recalibrated else self._seen_glance(now, offset, eyes_closed)
-            away = cause is not None
-            may_escalate = cause == "head_down" or not parked
-        presumed_asleep = asleep and now.eyes is None and away is not False and not has_left
-        if now.visibility == NO_DRIVER and presumed_asleep:
-            self.visibility = FACE_LOST
-        elif now.visibility == NO_DRIVER and cause in ("head_down", "head_aside"):
-            self.visibility = HEAD_TURNED
-        return Moment(
-            observation=now,
-            time_s=time_s,
-            alerts=alerts,
+        if passed_s <= thresholds.MAX_GAP_S:
+            if not (moment.parked or moment.asleep or yawning or looks_closed):
+                recalibrated = resting.learn(head, now.gaze, face.size, passed_s)
+            if _lids_are_up(now):
+                self._learn_open_pitch(head.pitch_deg, passed_s)
+        glance = self._glance(now, offset, face) if resting.ready and not recalibrated else None
+        return moment._replace(
             eyes_closed=eyes_closed,
-            presumed_asleep=presumed_asleep,
+            presumed_asleep=moment.asleep and now.eyes is None and glance is not None,
             yawning=yawning,
-            away=away,
-            away_cause=cause,
-            may_escalate=may_escalate,
-            parked=parked,
+            away=glance is not None,
+            away_cause=glance,
+            may_escalate=glance == "head_down" or not moment.parked,
             recalibrated=recalibrated,
         )
 
-    def _offset(self, direction: Direction | None, resting: Direction | None) -> _Offset:
-        if direction is None or resting is None:
-            return _Offset()
-        return _Offset(
-            abs(direction.yaw_deg - resting.yaw_deg) / self._settings.away_yaw_deg,
-            (resting.pitch_deg - direction.pitch_deg) / self._settings.away_down_deg,
-        )
-
-    def _eyes_closed(self, now: Observation, head: _Offset, asleep: bool) -> bool | None:
-        closure = self._closure
+    def _eyes_closed(self, moment: Moment, head: Direction, offset: Offset) -> bool | None:
+        eyes, closure = moment.observation.eyes, self._closure
         above = thresholds.STILL_CLOSED_ABOVE if closure.is_on else CLOSED_ABOVE
-        closed = now.eyes and now.eyes.closed > above
+        closed = eyes and eyes.closed > above
         # Eyes that follow the head down only look closed. Eyes that closed first are nodding off.
-        is_nodding_off = asleep or closure.has_lasted(thresholds.BLINK_S)
-        if closed and not is_nodding_off and self._has_lowered_head(now, head):
+        is_nodding_off = moment.asleep or closure.has_lasted(thresholds.BLINK_S)
+        if closed and not is_nodding_off and self._has_lowered(head, offset):
             closed = None
-        closure.update(now.time_s, closed, thresholds.REOPEN_S, thresholds.FORGET_S)
+        closure.update(moment.time_s, closed, thresholds.REOPEN_S, thresholds.FORGET_S)
         return closed
 
-    def _has_lowered_head(self, now: Observation, head: _Offset) -> bool:
+    def _has_lowered(self, head: Direction, offset: Offset) -> bool:
         """Whether the head is away, and well below where the lids were last seen to be up."""
-        if now.head is None or not self.resting.ready or max(head) <= 1:
+        if not self.resting.ready or offset.cause(1.0) is None:
             return False
         if self._open_pitch_deg is None:
-            return head.down > thresholds.LOWERED_SHARE
-        drop_deg = self._open_pitch_deg - now.head.pitch_deg
+            return offset.down > thresholds.LOWERED_SHARE
+        drop_deg = self._open_pitch_deg - head.pitch_deg
         return drop_deg > thresholds.LOWERED_SHARE * self._settings.away_down_deg
 
-    def _seen_glance(self, now: Observation, head: _Offset, closed: bool | None) -> Cause | None:
-        if not self.resting.ready:
-            return None
-        if self._settings.gaze == "off" or closed is not False:
+    def _learn_open_pitch(self, pitch_deg: float, passed_s: float) -> None:
+        before_deg = pitch_deg if self._open_pitch_deg is None else self._open_pitch_deg
+        share = 1 - math.exp(-passed_s / thresholds.EYES_OPEN_PITCH_S)
+        self._open_pitch_deg = before_deg + share * (pitch_deg - before_deg)
+
+    def _glance(self, now: Observation, head: Offset, face: Box) -> Cause | None:
+        if self._settings.gaze == "off" or now.gaze is None:
             return head.cause(1.0)
-        gaze = self._offset(now.gaze, self.resting.gaze)
+        gaze = self.resting.gaze_offset(now.gaze, face.size)
         if self._settings.gaze == "down":
             gaze = gaze._replace(aside=0.0)
         if _lids_are_up(now):  # A driver whose head has sagged may still be watching the road.
             head, gaze = (o._replace(down=o.down / thresholds.SAGGED_SHARE) for o in (head, gaze))
         return head.cause(1.0) or gaze.cause(thresholds.GAZE_SHARE)
-
-    def _remember(self, now: Observation, head: Direction, offset: _Offset) -> None:
-        """Keeps what will tell why the eyes look closed, and where a lost face went."""
-        if _lids_are_up(now):
-            share = min((now.time_s - self._seen_s) / thresholds.EYES_OPEN_PITCH_S, 0.2)
-            before_deg = head.pitch_deg if self._open_pitch_deg is None else self._open_pitch_deg
-            self._open_pitch_deg = before_deg + share * (head.pitch_deg - before_deg)
-        self._seen_s = now.time_s
-        self._leaving, self._is_sinking = offset.cause(thresholds.TURNING_SHARE), False
-        if (face := now.face) is not None:
-            self._tops.append((now.time_s, face.y))
-            while self._tops[0][0] < now.time_s - _SINKING_S:
-                self._tops.popleft()
-            sunk_px = face.y - self._tops[0][1]
-            self._is_sinking = sunk_px > thresholds.SINKING_HEIGHTS * max(face.width, face.height)
-
-    def _presumed_glance(
-        self, now: Observation, alerts: Collection[Alert], asleep: bool, moving: bool
-    ) -> Cause | None:
-        """Where a driver whose face is out of view is taken to be looking."""
-        if self._is_sinking and not asleep:
-            self._leaving = self._leaving or "head_down"
-        self._is_sinking = False
-        if self._leaving == "head_down" and "looking_away" in alerts:
-            return "head_down"
-        if now.time_s - self._seen_s >= thresholds.TURNED_AWAY_S and not self._alerted_at_speed:
-            self._leaving = None
-        if now.visibility not in (NO_DRIVER, BLOCKED):  # The light or the camera has failed.
-            return None
-        is_missing = self._alerted_at_speed or (moving and not asleep)
-        return self._leaving or ("no_face" if is_missing else None)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from edge_fer.events.kinds import Alert, Cause
 from edge_fer.perception.observation import Observation
+from edge_fer.perception.visibility import FACE_LOST, HEAD_TURNED, NO_DRIVER, Visibility
 
 
 class Moment(NamedTuple):
@@ -13,11 +14,29 @@ class Moment(NamedTuple):
     observation: Observation
     time_s: float
     alerts: Collection[Alert]  # those that are open
-    eyes_closed: bool | None  # seen to be; unknown also when they may only be lowered
-    presumed_asleep: bool  # the face was lost with a closed-eye alert open
-    yawning: bool | None  # the mouth has a yawn's shape
-    away: bool | None  # from the road, as seen or as presumed of a face that is out of view
-    away_cause: Cause | None
-    may_escalate: bool  # this glance is dangerous enough to become `unresponsive`
     parked: bool  # the speed is known, and too low for a glance to matter
-    recalibrated: bool  # the resting pose has just been replaced
+    eyes_closed: bool | None = None  # seen to be; unknown also when they may only be lowered
+    presumed_asleep: bool = False  # the eyes were lost from view with a closed-eye alert open
+    yawning: bool | None = None  # the mouth has a yawn's shape
+    away: bool | None = None  # from the road, as seen or as presumed of a face that is out of view
+    away_cause: Cause | None = None
+    may_escalate: bool = False  # this glance is dangerous enough to become `unresponsive`
+    recalibrated: bool = False  # the resting pose has just been replaced
+
+    @property
+    def asleep(self) -> bool:
+        """A closed-eye alert is open."""
+        return "microsleep" in self.alerts or "sleep" in self.alerts
+
+    @property
+    def moving(self) -> bool:
+        return self.observation.speed_kmh is not None and not self.parked
+
+    @property
+    def visibility(self) -> Visibility:
+        """The frame's own, unless the seat looks empty and the driver is presumed to be in it."""
+        seen = self.observation.visibility
+        if seen == NO_DRIVER and self.presumed_asleep:
+            return FACE_LOST
+        has_turned = self.away_cause in ("head_down", "head_aside")
+        return HEAD_TURNED if seen == NO_DRIVER and has_turned else seen

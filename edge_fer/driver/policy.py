@@ -62,7 +62,7 @@ class Policy:
             self._person = now.person
         moment = self._interpreter.interpret(now, self.open_alerts)
         self.expects_driver = now.head is None and bool(moment.presumed_asleep or moment.away)
-        status = self.status.update(now, self._interpreter.visibility, self.resting.ready)
+        status = self.status.update(now, moment.visibility, self.resting.ready)
         for rule in self._rules:
             for condition in rule.conditions(moment):
                 events += self._apply(condition, moment)
@@ -104,15 +104,15 @@ class Policy:
         self._waits_s.append(wait_s)
 
     def _apply(self, condition: Condition, now: Moment) -> list[Event]:
-        alert, time_s, events = condition.alert, now.time_s, []
+        alert, time_s = condition.alert, now.time_s
         if condition.holds:
             self._confirmed_s[alert] = time_s
-            for name in (alert, "unresponsive") if condition.unresponsive else (alert,):
-                if name not in self._alerts.open:
-                    events.append(self._alerts.start(name, time_s, *condition[2:4]))
+            names: tuple[Alert, ...] = (alert,)
             if condition.unresponsive:
                 self._escalated.add(alert)
-            return list(events)
+                names = (alert, "unresponsive")
+            new = (name for name in names if name not in self._alerts.open)
+            return [self._alerts.start(n, time_s, condition.since_s, condition.cause) for n in new]
         if alert not in self._alerts.open:
             return []
         if condition.holds is False:
@@ -123,7 +123,7 @@ class Policy:
 
     def _why_unconfirmed(self, alert: Alert, now: Moment) -> str | None:
         """The reason for ending an alert that can no longer be told, once it is time to."""
-        visibility = self._interpreter.visibility
+        visibility = now.visibility
         if visibility == NO_DRIVER == self.status.visibility:
             return "no_driver"
         limit_s = thresholds.UNCONFIRMED_S.get(alert, thresholds.OTHER_UNCONFIRMED_S)

@@ -1,6 +1,9 @@
 """Learns where this driver's head and eyes point when they look at the road."""
 
+from typing import NamedTuple
+
 from edge_fer.driver import thresholds
+from edge_fer.events.kinds import Cause
 from edge_fer.perception.state.reader import Direction
 
 # Directions are complex numbers here: yaw + i·pitch, in degrees.
@@ -14,20 +17,33 @@ _MAX_RISE_DEG = 3.0
 _LEVEL_DEG = -5.0
 
 
-class _Estimate:
-    """A running median of a direction."""
+class Offset(NamedTuple):
+    """How far a direction is from the resting one, as shares of the limits for a glance."""
 
-    def __init__(self, direction: complex) -> None:
-        self.direction = direction
+    aside: float = 0.0
+    down: float = 0.0
+
+    def cause(self, share: float) -> Cause | None:
+        """Which way it is, if it is past this share of either limit."""
+        if max(self) <= share:
+            return None
+        return "head_down" if self.down >= self.aside else "head_aside"
+
+
+class _Estimate:
+    """A running median of a direction, or of a size."""
+
+    def __init__(self, value: complex) -> None:
+        self.value = value
         self.held_s = 0.0
 
-    def learn(self, direction: complex, passed_s: float) -> None:
+    def learn(self, value: complex, passed_s: float) -> None:
         self.held_s += passed_s
-        pull = direction - self.direction
+        pull = value - self.value
         if self.held_s > thresholds.POSE_READY_S and abs(pull) > _MAX_PULL_DEG:
             pull *= _MAX_PULL_DEG / abs(pull)
         if self.held_s:
-            self.direction += pull * passed_s / min(self.held_s, thresholds.POSE_MEMORY_S)
+            self.value += pull * passed_s / min(self.held_s, thresholds.POSE_MEMORY_S)
 
 
 class RestingPose:
@@ -40,34 +56,44 @@ class RestingPose:
         self._pose: _Estimate | None = None
         self._rival: _Estimate | None = None  # another pose that is being held
         self._eyes: _Estimate | None = None  # the gaze less the head, at rest
+        self._size: _Estimate | None = None  # of the face, in pixels
         self.ready = False
 
     @property
     def head(self) -> Direction | None:
         """The best estimate so far, which is rough until `ready`."""
         pose = self._pose
-        return None if pose is None else Direction(pose.direction.real, pose.direction.imag)
-
-    @property
-    def gaze(self) -> Direction | None:
-        if not (self._pose and self._eyes and self._eyes.held_s >= thresholds.POSE_READY_S):
-            return None
-        gaze = self._pose.direction + self._eyes.direction
-        return Direction(gaze.real, gaze.imag)
+        return None if pose is None else Direction(pose.value.real, pose.value.imag)
 
     @property
     def is_settled(self) -> bool:
         return self._pose is not None and self._pose.held_s >= thresholds.FIRST_ESTIMATE_S
 
-    def learn(self, head: Direction, gaze: Direction | None, passed_s: float) -> bool:
+    def head_offset(self, head: Direction, face_px: int) -> Offset:
+        if self._pose is None:
+            return Offset()
+        offset = complex(*head) - self._pose.value
+        lean = face_px / max(self._size.value.real, 1) if self._size else 1.0
+        aside_deg = self._settings.away_yaw_deg * min(max(lean, 1.0), thresholds.MAX_LEAN)
+        return Offset(abs(offset.real) / aside_deg, -offset.imag / self._settings.away_down_deg)
+
+    def gaze_offset(self, gaze: Direction, face_px: int) -> Offset:
+        if self._eyes is None or self._eyes.held_s < thresholds.POSE_READY_S:
+            return Offset()
+        as_head = complex(*gaze) - self._eyes.value
+        return self.head_offset(Direction(as_head.real, as_head.imag), face_px)
+
+    def learn(self, head: Direction, gaze: Direction | None, face_px: int, passed_s: float) -> bool:
         """Returns whether another pose has just replaced the resting one."""
         now = complex(*head)
         pose = self._pose = self._pose or _Estimate(now)
-        offset, settings = now - pose.direction, self._settings
+        offset, settings = now - pose.value, self._settings
         if abs(offset.real) > settings.away_yaw_deg or abs(offset.imag) > settings.away_down_deg:
             return self._learn_rival(pose, now, passed_s)
-        pose.learn(complex(now.real, min(now.imag, pose.direction.imag + _MAX_RISE_DEG)), passed_s)
+        pose.learn(complex(now.real, min(now.imag, pose.value.imag + _MAX_RISE_DEG)), passed_s)
         self.ready |= pose.held_s >= thresholds.POSE_READY_S - 1e-6
+        self._size = self._size or _Estimate(face_px)
+        self._size.learn(face_px, passed_s)
         if gaze is not None:
             self._eyes = self._eyes or _Estimate(complex(*gaze) - now)
             self._eyes.learn(complex(*gaze) - now, passed_s)
@@ -76,7 +102,7 @@ class RestingPose:
 
     def _learn_rival(self, pose: _Estimate, now: complex, passed_s: float) -> bool:
         rival = self._rival = self._rival or _Estimate(now)
-        if abs(now - rival.direction) > _SAME_DEG:
+        if abs(now - rival.value) > _SAME_DEG:
             self._weaken_rival(passed_s)
             return False
         rival.learn(now, passed_s)
@@ -86,7 +112,8 @@ class RestingPose:
             self._remembered = None  # It helps once, so that a stale memory cannot keep winning.
         # If the memory was stale, the old pose wins again as soon as the driver goes back to it.
         pose.held_s = min(pose.held_s, thresholds.FIRST_ESTIMATE_S)
-        self._pose, self._rival, self._eyes = rival, pose, None
+        self._pose, self._rival = rival, pose
+        self._eyes = self._size = None
         return True
 
     def _weaken_rival(self, passed_s: float) -> None:
@@ -101,7 +128,7 @@ class RestingPose:
         is_first_estimate = not self.is_settled
         if is_first_estimate and self._is_remembered(rival) and not self._is_remembered(pose):
             return thresholds.REMEMBERED_POSE_S
-        pitch_deg, resting_deg = rival.direction.imag, pose.direction.imag
+        pitch_deg, resting_deg = rival.value.imag, pose.value.imag
         is_lower = resting_deg - pitch_deg > thresholds.LOWERED_SHARE * self._settings.away_down_deg
         # A driver who began the trip looking up is not looking down when they face the road.
         began_looking_up = is_first_estimate and _LEVEL_DEG < pitch_deg < resting_deg / 2
@@ -114,4 +141,4 @@ class RestingPose:
 
     def _is_remembered(self, estimate: _Estimate) -> bool:
         remembered = self._remembered
-        return remembered is not None and abs(estimate.direction - remembered) < _SAME_DEG
+        return remembered is not None and abs(estimate.value - remembered) < _SAME_DEG

@@ -39,7 +39,7 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     look_back_s: Seconds = 3.0  # Euro NCAP
     distracted_s: Seconds = 10.0  # Euro NCAP
     distracted_window_s: Seconds = 30.0  # Euro NCAP
-    away_yaw_deg: Degrees = 30.0  # near openpilot's
+    away_yaw_deg: Degrees = 25.0  # near openpilot's
     away_down_deg: Degrees = 20.0  # near openpilot's
     gaze: Literal["off", "down", "all"] = "down"  # which glances of the eyes alone count; ours
 
@@ -76,8 +76,12 @@ YAWN_AFTERMATH_S = 1.5  # the face takes about this long to relax
 # Glances. All ours.
 LOOK_BACK_S = 0.3  # a head that sweeps past the road has not looked at it
 LOWERED_SHARE = 0.6  # of `away_down_deg`: from here, lowered eyes may look closed
-TURNING_SHARE = 0.7  # of either limit: a face that is lost beyond this has turned out of view
-SINKING_HEIGHTS = 0.5  # so has one that sank by this much of its height in the last second
+# The camera sees a driver who leans toward it from another angle, so the limit for a turn grows
+# with the face's size, up to this factor.
+MAX_LEAN = 1.4
+TURNING_SHARE = 0.75  # of either limit: a face that is lost beyond this has turned out of view
+TURNING_S = 0.45  # at any time in this last stretch, since the very last pose is often misread
+SINKING_HEIGHTS, SINKING_S = 0.5, 1.0  # so has one that sank this much of its height in this time
 GAZE_SHARE = 1.3  # of either limit: gaze is less exact than the head, so it must go further
 # Eyes that look down lower their lids. With the lids at this share of their usual opening, the head
 # must drop by the second share of its limit, since it may only have sagged.

@@ -16,6 +16,11 @@ class Box(NamedTuple):
     width: int
     height: int
 
+    @property
+    def size(self) -> int:
+        """The longer side, which the picture's edge is less likely to have cut."""
+        return max(self.width, self.height)
+
 
 class Observation(Struct, frozen=True, kw_only=True):
     """What was seen in one frame. None means unknown, and never open, closed or awake."""

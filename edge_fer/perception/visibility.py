@@ -9,7 +9,7 @@ import numpy as np
 from edge_fer.arrays import Image
 from edge_fer.events.kinds import Status
 from edge_fer.perception.face.face import Face
-from edge_fer.perception.face.window import to_grey
+from edge_fer.perception.face.window import part_around, to_grey
 
 
 class Visibility(NamedTuple):
@@ -30,6 +30,7 @@ MAX_YAW_DEG = 65.0
 # that, most closed eyes are missed. A clean picture still needs a contrast of two grey levels.
 _MIN_SIGNAL_TO_NOISE = 1.0
 _MIN_NOISE = 2.0
+_MIDDLE_UNITS = 1.75  # in eye distances: the eyes, nose and mouth
 # A face brighter than this is not short of light, so its noise need not be measured.
 _LIT_LEVEL = 60.0
 GLARE_LEVEL = 235.0
@@ -49,7 +50,10 @@ _NOISE_FILTER = np.array(((1, -2, 1), (-2, 4, -2), (1, -2, 1)), np.float32) / 6
 
 
 def signal_to_noise(face: Face) -> float:
-    middle = face.middle
+    """Of the camera's own pixels, since resizing hides noise from the filter."""
+    side_px = _MIDDLE_UNITS * abs(face.shape.unit)
+    step = int(side_px / 64) + 1
+    middle = to_grey(part_around(face.image, face.shape.centre, side_px)[0][::step, ::step])
     residue = cv2.filter2D(middle, cv2.CV_32F, _NOISE_FILTER)
     noise = cv2.norm(residue, cv2.NORM_L1) / residue.size * math.sqrt(math.pi / 2)
     signal = math.sqrt(max(cv2.meanStdDev(middle)[1].item() ** 2 - noise**2, 0))

@@ -17,15 +17,14 @@ class ClosedEyes:
 
     def conditions(self, now: Moment) -> Iterator[Condition]:
         settings, closure = self._settings, self._closure
-        is_alerted = "microsleep" in now.alerts or "sleep" in now.alerts
         closed = now.presumed_asleep or now.eyes_closed
-        closure.update(now.time_s, closed, REOPEN_S, memory_s(is_alerted))
+        closure.update(now.time_s, closed, REOPEN_S, memory_s(now.asleep))
         if now.yawning:
             self._yawned_s = now.time_s
         # People close their eyes to yawn, and open them a moment after the mouth has shut.
         in_yawn = now.time_s - self._yawned_s + ROUNDING_S < settings.microsleep_s
         unresponsive = closure.has_lasted(settings.unresponsive_s)
-        is_due = bool(closed) and (is_alerted or unresponsive or not in_yawn)
+        is_due = bool(closed) and (now.asleep or unresponsive or not in_yawn)
         if is_due and closure.has_lasted(settings.sleep_s):
             yield Condition("microsleep", False, now.time_s, reason="sleep")
             yield Condition("sleep", True, closure.began_s, "eyes_closed", None, unresponsive)

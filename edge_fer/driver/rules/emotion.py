@@ -34,10 +34,9 @@ class Emotion:
 
     def change(self, now: Moment) -> EmotionChange | None:
         seen, time_s, previous = now.observation, now.time_s, self.label
-        asleep = "microsleep" in now.alerts or "sleep" in now.alerts
         if "yawn" in now.alerts:
             self._yawned_s = time_s
-        after_yawn = time_s - self._yawned_s < thresholds.YAWN_AFTERMATH_S and not asleep
+        after_yawn = time_s - self._yawned_s < thresholds.YAWN_AFTERMATH_S and not now.asleep
         if seen.expression is None or after_yawn:
             self._restart(previous)
             return None
@@ -48,11 +47,11 @@ class Emotion:
         # Closed eyes read as neutral or as mildly sad, and sleep is neither.
         looks_closed = seen.eyes is not None and seen.eyes.closed > CLOSED_ABOVE
         if looks_closed and (label == NEUTRAL or best < thresholds.CONFIDENCE_WITH_CLOSED_EYES):
-            if not asleep:
+            if not now.asleep:
                 self._label.update(time_s, previous, 0.0)
                 return None
             label = UNKNOWN
-        if not self._label.update(time_s, label, self._hold_s(now, label, asleep)):
+        if not self._label.update(time_s, label, self._hold_s(now, label)):
             return None
         return EmotionChange(self._label.began_s, label, previous, scores.get(label, best), scores)
 
@@ -64,9 +63,9 @@ class Emotion:
         self._scores = {}
         self._label.reset(label)
 
-    def _hold_s(self, now: Moment, label: str, asleep: bool) -> float:
+    def _hold_s(self, now: Moment, label: str) -> float:
         hold_s, mouth = self._settings.emotion_hold_s, now.observation.mouth
-        if asleep or label in _EVERYDAY:
+        if now.asleep or label in _EVERYDAY:
             return hold_s
         # The start of a yawn looks like surprise or anger, so those wait until it is clearly none.
         if mouth and mouth.opening > thresholds.YAWN_OPEN_SHARE * self._settings.yawn_gap:

@@ -21,15 +21,11 @@ class Face(NamedTuple):
     window: Window
 
     @property
-    def middle(self) -> Image:
-        """The eyes, nose and mouth, in grey."""
+    def brightness(self) -> float:
+        """The mean grey level of the middle of the face."""
         height, width = self.window.grey.shape
         top, left = height // 4, width // 4
-        return self.window.grey[top : height - top, left : width - left]
-
-    @property
-    def brightness(self) -> float:
-        return cv2.mean(self.middle)[0]
+        return cv2.mean(self.window.grey[top : height - top, left : width - left])[0]
 
     @property
     def box_xywh(self) -> tuple[int, int, int, int]:

@@ -25,7 +25,7 @@ from tests.driver.timelines import (
     unseen,
 )
 
-TURNING_OUT = [(0.4, seen(turn=28))]
+TURNING_OUT = [(0.4, seen(turn=22))]
 DROPPING_OUT = [(0.2, seen(drop=10)), (0.2, seen(eyes=LOWERED, drop=18))]
 
 
@@ -65,6 +65,17 @@ def test_the_eyes_alone_can_look_down_and_by_choice_aside(fps):
     assert alerts(replay([(6, CALM), (4, phone)], fps, gaze="off")) == []
     assert alerts(replay([(6, CALM), (4, window)], fps)) == []
     assert names(replay([(6, CALM), (4, window)], fps, gaze="all")) == ["looking_away"]
+
+
+def test_a_driver_who_leans_toward_the_camera_may_turn_further(fps):
+    near = Box(180, 80, 180, 220)
+    assert alerts(replay([(6, CALM), (5, seen(turn=30, face=near))], fps)) == []
+    assert names(replay([(6, CALM), (5, seen(turn=40, face=near))], fps)) == ["looking_away"]
+
+
+def test_a_misread_last_pose_does_not_hide_a_drop(fps):
+    drive = [(6, CALM), (0.2, DOWN), (0.2, CALM), (10, GONE)]
+    assert "unresponsive" in names(replay(drive, fps))
 
 
 def test_a_head_that_drops_out_of_view_is_alerted_for_as_long_as_it_is_gone(fps):
