@@ -71,10 +71,11 @@ class Absence:
 
     def _way_out_of_view(self, asleep: bool) -> Cause | None:
         first, last = self._sightings[0], self._sightings[-1]
-        offsets = (
-            s.offset for s in self._sightings if s.time_s > last.time_s - thresholds.TURNING_S
-        )
+        from_s = last.time_s - thresholds.TURNING_S
+        offsets = [sighting.offset for sighting in self._sightings if sighting.time_s > from_s]
         if cause := max(offsets, key=max).cause(thresholds.TURNING_SHARE):
             return cause
+        if last.offset.aside - min(offset.aside for offset in offsets) > thresholds.SWING_SHARE:
+            return "head_aside"
         has_sunk = last.face.y - first.face.y > thresholds.SINKING_HEIGHTS * first.face.size
         return "head_down" if has_sunk and not asleep else None

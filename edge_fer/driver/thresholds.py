@@ -81,7 +81,8 @@ LOWERED_SHARE = 0.6  # of `away_down_deg`: from here, lowered eyes may look clos
 MAX_LEAN = 1.4
 TURNING_SHARE = 0.75  # of either limit: a face that is lost beyond this has turned out of view
 TURNING_S = 0.45  # at any time in this last stretch, since the very last pose is often misread
-SINKING_HEIGHTS, SINKING_S = 0.5, 1.0  # so has one that sank this much of its height in this time
+SWING_SHARE = 0.4  # so has one that swung aside by this much in it: a quick turn blurs the face
+SINKING_HEIGHTS, SINKING_S = 0.5, 1.0  # and one that sank this much of its height in this time
 GAZE_SHARE = 1.3  # of either limit: gaze is less exact than the head, so it must go further
 # Eyes that look down lower their lids. With the lids at this share of their usual opening, the head
 # must drop by the second share of its limit, since it may only have sagged.

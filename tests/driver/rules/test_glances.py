@@ -100,7 +100,12 @@ def test_a_face_that_turns_out_of_view_may_be_a_driver_getting_out(fps):
     assert ended(events, "looking_away").offset_s == pytest.approx(14.8, abs=0.3)
 
 
-def test_but_not_from_a_moving_vehicle(fps):
+def test_a_quick_turn_is_a_glance_though_the_face_is_lost_early(fps):
+    events = replay([(4, CALM), (0.2, seen(turn=13)), (4, GONE), (2, CALM)], fps)
+    assert alerts(events) == [("looking_away", "recovered")]
+
+
+def test_nobody_gets_out_of_a_moving_vehicle(fps):
     events = replay(at(80, (4, CALM), *TURNING_OUT, (30, GONE)), fps)
     assert alerts(events) == [("looking_away", "stopped"), ("unresponsive", "stopped")]
     assert {event.speed_kmh for event in events} == {80}
