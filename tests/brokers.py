@@ -12,7 +12,7 @@ from pathlib import Path
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from tests.support import free_port, program, wait_for
+from tests.support import REPO, command, free_port, program, wait_for
 
 
 class Mosquitto:
@@ -28,19 +28,44 @@ class Mosquitto:
         self.set_acl("topic readwrite #\npattern readwrite #")
 
     def start(self, more=""):
-        """`more` may add a second listener."""
+        """`more` may change a setting or add a second listener."""
+        queue = "" if "max_queued" in more else "max_queued_messages 999999"
+        return self.start_with(
+            f"per_listener_settings true\npersistence true\npersistence_location ./\n{queue}\n"
+            f"listener {self.port} 127.0.0.1\nallow_anonymous true\nacl_file acl\n"
+            f"log_type error\nlog_type notice\nlog_type subscribe\n{more}\n"
+        )
+
+    def shipped_settings(self):
+        text = (REPO / "mosquitto/mosquitto.conf").read_text()
+        assert text.count("listener 8883") == 1
+        return text.replace("listener 8883", f"listener {self.port} 127.0.0.1")
+
+    def start_with(self, settings):
         for path in self.folder.iterdir():
             path.chmod(0o666)
-        (self.folder / "conf").write_text(
-            f"per_listener_settings true\npersistence true\npersistence_location {self.folder}/\n"
-            f"max_queued_messages 999999\nlistener {self.port} 127.0.0.1\nallow_anonymous true\n"
-            f"acl_file {self.folder}/acl\n{more}\n"
-        )
-        self._process = subprocess.Popen(
-            [self._program, "-c", self.folder / "conf"], stderr=subprocess.DEVNULL
-        )
+        (self.folder / "conf").write_text(settings)
+        with (self.folder / "log").open("a") as log:
+            arguments = [self._program, "-c", "conf"]
+            self._process = subprocess.Popen(arguments, stderr=log, cwd=self.folder)
         wait_for(self._listens)
         return self
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def send(self, signal_number):
+        self._process.send_signal(signal_number)
+
+    def make_certificates(self):
+        """As mosquitto-tls(7) says, for the name localhost."""
+        for words in (
+            "req -new -x509 -extensions v3_ca -keyout ca.key -out ca.crt -nodes -subj /CN=ca",
+            "genrsa -out server.key 2048",
+            "req -out server.csr -key server.key -new -subj /CN=localhost",
+            "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt",
+        ):
+            command(*words.split(), start=[program("openssl")], cwd=self.folder)
 
     def _listens(self):
         with socket.socket() as probe:
@@ -51,9 +76,9 @@ class Mosquitto:
         if self._process:
             self._process.send_signal(signal.SIGHUP)
 
-    def stop(self):
+    def stop(self, kill=False):
         if self._process:
-            self._process.terminate()
+            self.send(signal.SIGKILL if kill else signal.SIGTERM)
             self._process.wait()
         self._process = None
 
@@ -64,7 +89,7 @@ class Mosquitto:
     def close(self):
         for subscriber in self._subscribers:
             subscriber.client.disconnect()
-        self.stop()
+        self.stop(kill=True)
         self._scratch.cleanup()
 
 

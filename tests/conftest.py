@@ -7,7 +7,7 @@ from edge_fer.sources import portraits
 from edge_fer.sources.writer import write_video
 from tests.brokers import Mosquitto
 from tests.cab import Speaker
-from tests.support import Service
+from tests.support import Collector, Service
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -59,3 +59,17 @@ def start_service(tmp_path):
     yield start
     for service in started:
         service.end(kill=True)
+
+
+@pytest.fixture
+def start_collector(tmp_path):
+    """Starts `edge-fer collect` on a store of the test's own, and waits until it has subscribed."""
+    started = []
+
+    def start(url, *arguments, folder="fleet"):
+        started.append(Collector("--mqtt", url, "--state-dir", tmp_path / folder, *arguments))
+        return started[-1].said("Collecting")
+
+    yield start
+    for collector in started:
+        collector.end(kill=True)

@@ -102,9 +102,9 @@ def assert_sound_trip(records):
 class Service:
     """`edge-fer run --json` in its own process. The fake picamera2 and gpiod are on its path."""
 
-    def __init__(self, *arguments, env=()):
+    def __init__(self, *arguments, env=(), start=(*EDGE_FER, "run", "--json")):
         self.process = subprocess.Popen(
-            [*EDGE_FER, "run", "--json", *map(str, arguments)],
+            [*start, *map(str, arguments)],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -128,9 +128,38 @@ class Service:
                 return record
         pytest.fail(f"it ended: {self.process.stderr.read()}")
 
-    def end(self, kill=False):
+    def end(self, kill=False, timeout_s=10):
         """Returns what it wrote to standard error."""
         (self.process.kill if kill else self.process.terminate)()
-        self.process.wait(10)
+        self.process.wait(timeout_s)
         self._reader.join()
         return self.process.stderr.read()
+
+
+class Collector:
+    """`edge-fer collect` in its own process."""
+
+    def __init__(self, *arguments):
+        self.process = subprocess.Popen(
+            [*EDGE_FER, "collect", *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self._lines = []
+        self._reader = threading.Thread(target=lambda: self._lines.extend(self.process.stdout))
+        self._reader.start()
+
+    def said(self, words):
+        wait_for(lambda: words in "".join(self._lines) or not self._reader.is_alive(), 60)
+        assert words in "".join(self._lines)
+        return self
+
+    def end(self, kill=False):
+        """Returns all that it wrote."""
+        (self.process.kill if kill else self.process.terminate)()
+        assert self.process.wait(20) == 0 or kill
+        self._reader.join()
+        self.process.stdout.close()
+        assert "Traceback" not in "".join(self._lines)
+        return "".join(self._lines)

@@ -3,7 +3,7 @@
 import click
 
 from edge_fer import __version__
-from edge_fer.cli import bundles, data, doctor, history, pictures, streams, timing, videos
+from edge_fer.cli import bundles, data, doctor, fleet, history, pictures, streams, timing, videos
 from edge_fer.cli.shell import run_command
 
 
@@ -19,6 +19,10 @@ for command in (
     data.evaluate,
     data.record,
     doctor.doctor,
+    fleet.collect,
+    fleet.erase,
+    fleet.fleet,
+    fleet.resend,
     history.events,
     history.report,
     pictures.predict,

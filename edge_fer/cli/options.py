@@ -7,8 +7,12 @@ from typing import Any
 
 import click
 
+from edge_fer.errors import InputError
+
 PATH = click.Path(path_type=Path)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+# No event lies outside these, and any time zone can show them.
+_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1800, 9100))
 
 
 def together(*options: Callable[..., Any]) -> Callable[..., Any]:
@@ -25,20 +29,33 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
         return None
     try:
         if text[-1:] in _UNITS:
-            return datetime.now(timezone.utc) - timedelta(**{_UNITS[text[-1]]: float(text[:-1])})
-        moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+            ago = timedelta(**{_UNITS[text[-1]]: float(text[:-1])})
+            moment = datetime.now(timezone.utc) - ago
+        else:
+            moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
     except (ValueError, OverflowError):
         raise click.BadParameter(
             "write 2027-01-31, 2027-01-31T08:00+01:00, or 2h for ago"
         ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+    period = {**context.params, option.name: moment}
+    since, until = period.get("since"), period.get("until")
+    if isinstance(since, datetime) and isinstance(until, datetime) and since >= until:
+        raise InputError("--since is not before --until, so the period is empty; swap them")
+    return min(max(moment, _EARLIEST), _LATEST)
+
+
+def _text(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> Any:
+    if not all(name and name.isprintable() for name in names):
+        raise click.BadParameter("give a name as `edge-fer events` shows it")
+    return names
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 config = click.option("--config", type=PATH, help="A TOML settings file. Flags override it.")
 state_dir = click.option("--state-dir", type=PATH, help="The folder of the event store.")
 models = click.option("--models", type=PATH, metavar="BUNDLE", help="Not the shipped models.")
-mqtt = click.option("--mqtt", metavar="mqtt[s]://HOST:PORT", help="The broker to publish to.")
+mqtt = click.option("--mqtt", metavar="mqtt[s]://HOST:PORT", help="The MQTT broker.")
 source = click.option(
     "--source",
     help="A video, a folder of frames, a USB camera's number, picamera, jetson or rtsp://…",
@@ -61,6 +78,18 @@ cropped = click.option(
 period = together(
     click.option("--since", callback=_moment, metavar="TIME", help="A UTC time, or 30m, 2h, 7d."),
     click.option("--until", callback=_moment, metavar="TIME", help="Likewise, not included."),
+)
+devices = click.option(
+    "--device", "devices", multiple=True, callback=_text, help="Only this vehicle. May be repeated."
+)
+whose = together(
+    devices,
+    click.option(
+        *("--driver-id", "--driver", "drivers"),
+        multiple=True,
+        callback=_text,
+        help="Only this driver. May be repeated.",
+    ),
 )
 data = together(
     click.argument("data", nargs=-1, required=True, type=PATH),
@@ -99,3 +128,22 @@ def settings_from(config: Path | None = None, **flags: Any) -> Any:
     from edge_fer.service.settings import load_settings
 
     return load_settings(config, {_SETTING_OF.get(flag, flag): v for flag, v in flags.items()})
+
+
+def stored_state_dir(flags: dict[str, Any], may_be_new: bool = False) -> Path:
+    """The state folder, for a command that reads it. A mistyped one is an error.
+
+    With `may_be_new`, so that `events` can be run before the first trip, it need hold no store.
+    """
+    from edge_fer.service.settings import usual_state_dir
+    from edge_fer.store.database import FILE_NAME
+
+    folder = settings_from(**flags).state_dir
+    fix = "give the --state-dir or --config that `run` or `collect` was given"
+    if not folder.is_dir():
+        if may_be_new and flags["state_dir"] is None and folder == usual_state_dir():
+            return folder
+        raise InputError(f"{folder} is not a folder; {fix}")
+    if not (may_be_new or (folder / FILE_NAME).exists()) and any(folder.iterdir()):
+        raise InputError(f"{folder} holds no {FILE_NAME}; {fix}")
+    return folder

@@ -25,6 +25,10 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def with_progress(recording: Any, hide: bool = False) -> Iterator[Any]:
     """The recording's frames, with a progress bar if standard error is a terminal."""
     if hide or not sys.stderr.isatty():

@@ -1,8 +1,10 @@
 """The service's report on itself, as MQTT carries it and `doctor` reads it."""
 
-from msgspec import Struct
+from typing import Annotated
 
-from edge_fer.events.record import SCHEMA
+from msgspec import Meta, Struct
+
+from edge_fer.events.record import SCHEMA, Seconds
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -30,6 +32,12 @@ class Health(Struct, frozen=True, kw_only=True):
     store_set_aside: str | None
     broker_connected: bool | None  # None when no broker is set
     broker_fault: str | None
+    broker_limits: tuple[str, ...] = ()  # what this broker cannot do
+    events_set_aside: int = 0  # refused, too large or unreadable, and so not sent
+    replay: bool = False
+    seq: Annotated[int, Meta(ge=0, le=2**53)] = 0  # of the trip's last event
+    offset_s: Seconds | None = None  # how far the trip has come
+    settings: str | None = None  # a fingerprint, equal on vehicles that are set up alike
     speed_source: str | None = None
     speed_kmh: float | None = None
     warnings: tuple[str, ...] = ()  # the outputs that warn the driver

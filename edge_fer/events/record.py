@@ -5,11 +5,21 @@ names such as `alert` are plain strings, which can hold a value that this releas
 """
 
 from datetime import datetime, timezone
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 SCHEMA = 1
+
+# Limits far beyond any real trip, so that a damaged number cannot overflow a date or a column.
+Seconds = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Seq = Annotated[int, Meta(ge=1, le=2**53)]
+Moment = Annotated[datetime, Meta(tz=True)]
+YEARS = range(1900, 9000)
+
+# What decoding raises for text that is not a record.
+UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -19,14 +29,14 @@ class Record(Struct, frozen=True, kw_only=True):
     id: str
     device: str
     trip: str
-    seq: int
+    seq: Seq
     time: str
     clock_synced: bool
     replay: bool
     models: str
     type: str
-    offset_s: float
-    began_s: float
+    offset_s: Seconds
+    began_s: Seconds
     speed_kmh: float | None = None
     driver_id: str | None = None
     tags: dict[str, str] = {}
@@ -52,7 +62,7 @@ class AlertRecord(Record, frozen=True, kw_only=True):
     alert_id: str
     reason: str | None
     cause: str | None = None
-    duration_s: float | None = None
+    duration_s: Seconds | None = None
 
 
 RECORD_TYPES: dict[str, type[Record]] = {
@@ -62,14 +72,30 @@ RECORD_TYPES: dict[str, type[Record]] = {
 }
 
 
-class _TypeOnly(Struct):
+class _Head(Struct):
     type: str
+    time: Moment
 
 
-def decode_record(text: str | bytes | msgspec.Raw) -> Record:
+def decode_record(text: str | bytes) -> Record:
     """Unknown fields are ignored, and an unknown type gives a plain `Record`."""
-    name = msgspec.json.decode(text, type=_TypeOnly).type
-    return msgspec.json.decode(text, type=RECORD_TYPES.get(name, Record))
+    if isinstance(text, bytes):
+        text = text.decode()  # msgspec does not check the fields that it skips.
+    head = msgspec.json.decode(text, type=_Head)
+    if head.time.year not in YEARS:
+        raise msgspec.ValidationError(f"the year {head.time.year} is out of range")
+    return msgspec.json.decode(text, type=RECORD_TYPES.get(head.type, Record))
+
+
+def readable_record(text: str | bytes) -> Record | None:
+    try:
+        return decode_record(text)
+    except UNREADABLE:
+        return None
+
+
+def moment_of(time: str) -> datetime:
+    return msgspec.convert(time, Moment)
 
 
 def rfc3339(moment: datetime) -> str:

@@ -3,6 +3,13 @@
 from edge_fer.events.record import AlertRecord, EmotionRecord, Record, StatusRecord
 
 
+def printable(text: str) -> str:
+    """For a terminal, where text from another machine must not move the cursor or start a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def describe(record: Record) -> str:
     """What happened, in a few words."""
     notes: list[str | None] = []
@@ -22,7 +29,7 @@ def describe(record: Record) -> str:
     return f"{words} ({', '.join(filter(None, notes))})" if any(notes) else words
 
 
-def readable_line(record: Record) -> str:
+def readable_line(record: Record, with_device: bool = False) -> str:
     """The time, the seconds into the trip, what happened, when it began, and the circumstances."""
     parts = [describe(record)]
     if not isinstance(record, AlertRecord) or record.state != "end":
@@ -34,4 +41,5 @@ def readable_line(record: Record) -> str:
     if record.driver_id is not None:
         parts.append(f"driver {record.driver_id}")
     line = f"{record.time[:19]}Z {record.offset_s:8.1f} s  {record.type:7}  {', '.join(parts)}"
-    return f"{line}  [replay]" if record.replay else line
+    line += f", on {record.device}" * with_device + "  [replay]" * record.replay
+    return printable(line)

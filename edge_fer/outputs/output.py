@@ -20,6 +20,7 @@ class Output(ABC, Generic[Message]):
 
     def __init__(self) -> None:
         self.fault: str | None = None  # what is wrong now, and the next step
+        self.delivered = 0  # A stopping service waits longer for a busy output while this rises.
         self.wakeup = threading.Event()  # Any thread may set this to have `poll` called.
 
     @abstractmethod

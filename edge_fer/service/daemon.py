@@ -12,7 +12,6 @@ from edge_fer.service import host, notes
 from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.dispatcher import EventDispatcher
 from edge_fer.service.outputs import OutputContext, open_outputs
-from edge_fer.service.recorder import close_interrupted_trip
 from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
 from edge_fer.sources.frame import Frame
@@ -44,6 +43,7 @@ class Daemon:
     ) -> None:
         """`more_outputs` join those that the settings turn on."""
         self._camera = settings.camera
+        self._warns = settings.warnings.any_set
         self._stopping = self._closed = False
         self._watchdog_due_s = 0.0
         self.on_frame: Callable[[Frame], None] | None = None
@@ -52,9 +52,8 @@ class Daemon:
             on_failure.callback(self._speed.close)
             # Publishing and warning are worth doing even when nothing can be stored.
             may_use_memory = settings.mqtt.url is not None or settings.warnings.any_set
-            outbox = Outbox(settings.state_dir, settings.store.max_mb, may_use_memory)
+            outbox = Outbox(settings.state_dir, settings.store.max_mb, may_use_memory, replay)
             on_failure.callback(outbox.close)
-            close_interrupted_trip(outbox)
             # A file's camera may have stood anywhere, and a replay must give the same events.
             remembered_pose = None if replay else outbox.note(notes.RESTING_POSE)
             self.monitor = monitor_for(settings, remembered_pose)
@@ -107,7 +106,7 @@ class Daemon:
             self.close()
 
     def close(self, drain_s: float = 0.3) -> None:
-        """Ends the trip, and waits up to `drain_s` for the broker. It is safe to repeat."""
+        """Ends the trip, and waits while the broker takes events. It is safe to repeat."""
         if self._closed:
             return
         self._closed = True
@@ -136,8 +135,11 @@ class Daemon:
         self.dispatcher.send(events, offset_s, self._speed.kmh_at(offset_s))
 
     def _feed_watchdog(self) -> None:
-        """Only while both the frame loop and the store's thread make progress."""
+        """A stuck store brings a restart only where no driver relies on the warnings.
+
+        A restart would silence them, and on a disk that hangs it might never finish.
+        """
         now_s = time.monotonic()
-        if now_s >= self._watchdog_due_s and not self.dispatcher.stalled:
+        if now_s >= self._watchdog_due_s and (self._warns or not self.dispatcher.stalled):
             self._watchdog_due_s = now_s + _WATCHDOG_S
             host.notify_systemd("WATCHDOG=1")

@@ -47,12 +47,16 @@ class EventDispatcher:
         self._warnings = WarningPolicy(settings.vehicle.min_speed_kmh, speed.name is not None)
         capacity = None if trip.replay else MAX_QUEUED
         self._workers = [OutputWorker(output, capacity) for output in outputs]
-        meter = HealthMeter(trip, self.progress, outbox, self._workers, speed, self._driver_id)
+        self._meter = meter = HealthMeter(
+            trip, self.progress, outbox, self._workers, speed, self._driver_id, settings.fingerprint
+        )
+        self._stalled_health_due_s = 0.0
         self._recorder = Recorder(
             outbox,
             self.progress,
             publish=settings.mqtt.url is not None,
             capacity=capacity,
+            max_days=settings.store.max_days,
             health_s=min(_HEALTH_S, settings.mqtt.health_s),
             measure_health=meter.measure,
             pass_on=self._broadcast,
@@ -68,6 +72,9 @@ class EventDispatcher:
             self._recorder.submit(record, self._trip.state)
         for message in self._warnings.step(offset_s, self._trip.state, speed_kmh):
             self._broadcast(message)
+        if self.stalled and time.monotonic() >= self._stalled_health_due_s:
+            self._stalled_health_due_s = time.monotonic() + _HEALTH_S
+            self._broadcast(self._meter.measure_while_disk_hangs(self._trip.state))
 
     @property
     def health(self) -> Health | None:
@@ -79,10 +86,16 @@ class EventDispatcher:
         return self._recorder.stalled
 
     def close(self, drain_s: float, hurry: Callable[[], bool]) -> None:
-        """Waits for the queues to empty, and up to `drain_s` for busy outputs, until `hurry`."""
-        drain_until_s = time.monotonic() + drain_s
+        """Waits for the queues to empty, and for busy outputs, until `hurry`.
+
+        It gives up on those when they have delivered nothing for `drain_s`.
+        """
+        drain_until_s, delivered = time.monotonic() + drain_s, 0
 
         def drained() -> bool:
+            nonlocal drain_until_s, delivered
+            if (total := sum(worker.output.delivered for worker in self._workers)) > delivered:
+                drain_until_s, delivered = time.monotonic() + drain_s, total
             return (
                 self._recorder.caught_up
                 and all(worker.caught_up for worker in self._workers)

@@ -4,11 +4,13 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
 
 from edge_fer import __version__
 from edge_fer.events.health import Health
 from edge_fer.events.state import TripState
-from edge_fer.outputs.publisher import Publisher
 from edge_fer.outputs.warnings.messages import WarningStart
 from edge_fer.outputs.worker import OutputWorker
 from edge_fer.service import host
@@ -23,9 +25,13 @@ CAMERA_FAULT = "the camera is lost; check its cable, and `journalctl -u edge-fer
 _RATE_SAMPLES, _RATE_SAMPLE_S = 6, 0.5
 
 
+def _store_fault(cause: str) -> str:
+    return f"events cannot be stored ({cause}); check the disk"
+
+
 @dataclass
 class HealthMeter:
-    """For the store's thread. It only reads the parts, and waits for none of them."""
+    """For the store's thread. It only reads the parts."""
 
     trip: Trip
     progress: Progress
@@ -33,16 +39,28 @@ class HealthMeter:
     workers: Sequence[OutputWorker]
     speed: SpeedSource
     driver_id: DriverId
+    fingerprint: str
+    _backlog: int = 0
     _started_s: float = field(default_factory=time.monotonic)
     _frame_counts: deque[tuple[float, int]] = field(
         default_factory=lambda: deque(maxlen=_RATE_SAMPLES)
     )
 
     def measure(self, state: TripState) -> Health:
+        self._backlog = self.outbox.backlog()
+        return self._measure(state)
+
+    def measure_while_disk_hangs(self, state: TripState) -> Health:
+        """For the frame loop, while the store's thread is stuck."""
+        health = self._measure(state)
+        fault = "the disk does not answer"
+        faults = {**health.faults, "store": _store_fault(fault)}
+        return replace(health, store_fault=fault, faults=faults, seq=0)
+
+    def _measure(self, state: TripState) -> Health:
         now_s, progress, status = time.monotonic(), self.progress, state.status
         outputs = [worker.output for worker in self.workers]
-        publisher = next((output for output in outputs if isinstance(output, Publisher)), None)
-        backlog = self.outbox.backlog()
+        publisher: Any = next((output for output in outputs if output.name == "broker"), None)
         faults = self._faults(state)
         return Health(
             device=self.trip.device,
@@ -60,12 +78,18 @@ class HealthMeter:
             frames_dropped=progress.frames_dropped,
             camera_restarts=progress.camera_restarts,
             temperature_c=host.temperature_c(),
-            backlog=backlog,
+            backlog=self._backlog,
             events_dropped=self.outbox.dropped + progress.events_dropped,
             store_fault=self.outbox.fault,
             store_set_aside=self.outbox.set_aside,
             broker_connected=publisher.connected if publisher else None,
-            broker_fault=faults.get(Publisher.name),
+            broker_fault=faults.get("broker"),
+            broker_limits=publisher.limits if publisher else (),
+            events_set_aside=self.outbox.events_set_aside,
+            replay=self.trip.replay,
+            seq=state.last.seq if state.last else 0,
+            offset_s=round(progress.offset_s, 3),
+            settings=self.fingerprint,
             speed_source=self.speed.name,
             speed_kmh=self.speed.kmh_at(progress.offset_s),
             warnings=tuple(output.name for output in outputs if WarningStart in output.accepts),
@@ -77,7 +101,7 @@ class HealthMeter:
         store_fault = self.outbox.fault
         faults = {
             "camera": CAMERA_FAULT if camera_lost else None,
-            "store": store_fault and f"events cannot be stored ({store_fault}); check the disk",
+            "store": store_fault and _store_fault(store_fault),
             "speed": self.speed.fault,
             "driver_id": self.driver_id.fault,
             **{worker.output.name: worker.fault for worker in self.workers},

@@ -6,6 +6,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 ROOT = Path("/")
@@ -42,6 +43,13 @@ def clock_is_synced() -> bool:
         return True
     # chrony and ntpd tell only the kernel. All zeros asks, and sets nothing.
     return _adjtimex is not None and 0 <= _adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR
+
+
+def days_ago(days: float | None) -> datetime | None:
+    """None without `days`, and while the clock has not been set."""
+    if days is None or not clock_is_synced():
+        return None
+    return datetime.now(timezone.utc) - timedelta(days=days)
 
 
 def temperature_c() -> float | None:

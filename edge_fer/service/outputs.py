@@ -4,10 +4,9 @@ import hashlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from edge_fer.outputs.broker import Broker
-from edge_fer.outputs.home_assistant import discovery_messages
+from edge_fer.outputs.mqtt.broker import Broker
+from edge_fer.outputs.mqtt.home_assistant import discovery_messages
 from edge_fer.outputs.output import Output
-from edge_fer.outputs.publisher import Publisher
 from edge_fer.outputs.warnings import buzzer, command, sound
 from edge_fer.outputs.warnings.messages import WarningMessage
 from edge_fer.outputs.warnings.settings import WarningSettings
@@ -25,14 +24,18 @@ class OutputContext(NamedTuple):
     labels: tuple[str, ...]  # the expressions that events may hold
 
 
-def _publisher(context: OutputContext) -> Publisher | None:
+def _publisher(context: OutputContext) -> Output[Any] | None:
     settings, device = context.settings, context.trip.device
     if settings.mqtt.url is None:
         return None
-    # A replay beside the service has another store, and must not take the service's client id.
+    # Imported here, so that a run without a broker starts sooner.
+    from edge_fer.outputs.mqtt.publisher import Publisher
+
     store_hash = hashlib.sha256(bytes(settings.state_dir.resolve())).hexdigest()[:6]
+    client_id = settings.mqtt.client_id or f"{device}-{store_hash}"
+    if context.trip.replay:  # With the camera's id, it would throw the camera off the broker.
+        client_id += "-replay"
     discovery = discovery_messages(device, context.labels) if settings.mqtt.home_assistant else None
-    client_id = f"{device}-{store_hash}"
     return Publisher(Broker(settings.mqtt), device, client_id, context.outbox, discovery)
 
 

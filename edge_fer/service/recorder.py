@@ -1,6 +1,5 @@
 """The store's thread: it commits each record, and only then passes it on to the outputs."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -9,30 +8,18 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from edge_fer.events.health import Health
-from edge_fer.events.record import Record, decode_record
+from edge_fer.events.record import Record
 from edge_fer.events.state import TripState
-from edge_fer.service import notes
+from edge_fer.service import host, notes
 from edge_fer.service.progress import Progress
 from edge_fer.service.trip import closing_records
+from edge_fer.store.database import HEALTH
+from edge_fer.store.ending import ENDING, Ending
 from edge_fer.store.outbox import Outbox
-
-log = logging.getLogger(__name__)
+from edge_fer.store.retention import EXPIRE_EVERY_S
 
 CHECKPOINT_S = 20.0
 _STALLED_S = 20.0
-
-
-def close_interrupted_trip(outbox: Outbox) -> None:
-    ending = outbox.note(notes.ENDING)
-    if ending is None or not ending.records:
-        return
-    log.warning("the last trip was interrupted; it is closed at its last checkpoint")
-    try:
-        outbox.append([decode_record(text) for text in ending.records], ending.publish)
-    except (msgspec.DecodeError, UnicodeError):
-        log.warning("its closing events are damaged; it stays open in reports")
-    outbox.set_note(notes.ENDING, notes.Ending([], ending.publish))
-    outbox.commit()
 
 
 class Recorder:
@@ -43,6 +30,7 @@ class Recorder:
         *,
         publish: bool,
         capacity: int | None,
+        max_days: float | None,
         health_s: float,
         measure_health: Callable[[TripState], Health],
         pass_on: Callable[[object], None],
@@ -52,6 +40,8 @@ class Recorder:
         self._progress = progress
         self._publish = publish
         self._capacity = capacity
+        self._max_days = max_days
+        self._expiry_due_s = 0.0
         self._health_s = health_s
         self._measure_health = measure_health
         self._pass_on = pass_on
@@ -105,6 +95,9 @@ class Recorder:
         self._turned_s = now_s = time.monotonic()
         if self._queue or now_s >= self._checkpoint_due_s:
             self._store_queued()
+        if now_s >= self._expiry_due_s and (before := host.days_ago(self._max_days)):
+            self._expiry_due_s = now_s + EXPIRE_EVERY_S
+            self._outbox.expire(before)
         if now_s >= self._health_due_s:
             self._health_due_s = now_s + self._health_s
             self._outbox.commit()  # Writes which events were sent, and retries after a fault.
@@ -132,9 +125,9 @@ class Recorder:
         outbox.append(records, self._publish)
         closing = closing_records(self._state, progress.offset_s)
         encoded = [msgspec.Raw(msgspec.json.encode(record)) for record in closing]
-        outbox.set_note(notes.ENDING, notes.Ending(encoded, self._publish))
+        outbox.set_note(ENDING, Ending(encoded, self._publish))
         health = self._measure_health(self._state)
-        outbox.set_note(notes.HEALTH, health)
+        outbox.set_note(HEALTH, health)
         if progress.resting_pose is not None:
             yaw_deg, pitch_deg = (round(float(angle), 1) for angle in progress.resting_pose)
             outbox.set_note(notes.RESTING_POSE, (yaw_deg, pitch_deg))

@@ -1,6 +1,7 @@
 """The settings file, checked at start. Flags override it."""
 
 import difflib
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 
 from edge_fer.driver.thresholds import DriverSettings
 from edge_fer.errors import SettingsError
-from edge_fer.outputs.broker import MqttSettings
+from edge_fer.outputs.mqtt.broker import MqttSettings
 from edge_fer.outputs.warnings.settings import WarningSettings
 from edge_fer.perception.expression.manifest import VoteRule
 from edge_fer.perception.recognizer import LandmarksSetting
@@ -27,6 +28,7 @@ _MAX_TAGS = 32  # Every event carries them all.
 
 class StoreSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_mb: Annotated[float, Meta(ge=0.1)] = 128.0
+    max_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
 
 
 class PreviewSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,6 +74,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                     f"{text[:40]!r} cannot be a tag or a driver's id; give one line of up to "
                     f"{MAX_ID_LENGTH} characters"
                 )
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all but what names this vehicle, so that one set up differently stands out."""
+        logins = ("client_id", "username", "password_file", "cert_file", "key_file")
+        mqtt = replace(self.mqtt, **dict.fromkeys(logins))
+        shared = replace(self, device=None, driver_id=None, tags={}, state_dir=Path(), mqtt=mqtt)
+        return hashlib.sha256(repr(shared).encode()).hexdigest()[:12]
 
     def for_live_camera(self) -> "Settings":
         if is_speed_table(self.vehicle.speed):

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from edge_fer.errors import SettingsError
-from edge_fer.outputs.broker import is_loopback
+from edge_fer.outputs.mqtt.broker import is_loopback
 from edge_fer.secrets import read_secret
 
 _MIN_TOKEN_LENGTH = 12

@@ -1,106 +1,145 @@
-"""Turns stored events into trips: spans of each expression, alert, limit and time unseen."""
+"""Sorts stored events into trips, and dates each trip.
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+A fleet's month is millions of events, nearly all of them emotions. Of those, only what a timeline
+needs is decoded, and it is kept in arrays.
+"""
 
-from edge_fer.events.record import AlertRecord, EmotionRecord, Record, StatusRecord
-from edge_fer.events.state import TripState
+from array import array
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 
-SEEN_WITHOUT_LABEL = "watching"
-KINDS = ("alert", "expression", "limit", "unseen")
+import msgspec
+from msgspec import Struct
+
+from edge_fer.events.health import Health
+from edge_fer.events.record import (
+    UNREADABLE,
+    YEARS,
+    Moment,
+    Record,
+    Seconds,
+    Seq,
+    decode_record,
+    moment_of,
+)
+from edge_fer.store.history import Page, warn_of_damaged
+
+# What a mark is, if it is not an expression's label. No label starts with a space.
+OTHER_TYPE, OTHER_DRIVER = " other type", " other driver"
+_RUNNING_WITHIN = timedelta(minutes=3)  # A trip with health this fresh is taken to be under way.
 
 
-class Span(NamedTuple):
-    from_s: float
-    to_s: float
+class Brief(Struct, gc=False):
+    """The few fields that are read of every event."""
+
+    device: str
+    trip: str
+    seq: Seq
+    time: Moment
+    clock_synced: bool
+    replay: bool
+    type: str
+    offset_s: Seconds
+    began_s: Seconds
+    driver_id: str | None = None
+    emotion: str | None = None
 
 
-class PastAlert(NamedTuple):
-    span: Span
-    start: AlertRecord
-    ended_by: str | None  # None if the driver recovered
+class StoredTrip:
+    """One trip's events, in the order of their arrival, which after a `resend` is not theirs."""
 
-
-class TripSummary:
-    """What a report shows of one trip. Give it the trip's records in order, then call `finish`."""
-
-    def __init__(self, first: Record) -> None:
-        self.first = self.last = first
-        self.state = TripState()
-        self.spans: dict[str, dict[str, list[Span]]] = {kind: {} for kind in KINDS}  # then by name
-        self.alerts: list[PastAlert] = []
-        self.driver_ids: dict[str, None] = {}  # an ordered set
-        start_was_dropped = first.seq > 1  # by the store's size cap
-        self.from_s = first.began_s if start_was_dropped else 0.0
-        # At each moment the driver has one expression, or is unseen for one reason.
-        self._current = ("unseen", "not stored" if start_was_dropped else "starting")
-        self._current_since_s = self.from_s
-        self._limits_since_s: dict[str, float] = {}
+    def __init__(self, record: Record, brief: Brief) -> None:
+        self.sample = record  # for the fields that all of its events share
+        self.first = self.last = brief
+        self.last_synced: Brief | None = None
+        self.health: Health | None = None  # if it is later than the last event
+        self.driver_ids: dict[str | None, None] = {}  # an ordered set
+        self.marks: list[str] = []  # one for each event, as are the three arrays
+        self.seqs, self.offsets_s, self.begins_s = array("q"), array("d"), array("d")
+        self.others: dict[int, Record] = {}  # all but emotions, by their place in those
 
     @property
-    def length_s(self) -> float:
-        return self.last.offset_s - self.from_s
+    def end_s(self) -> float:
+        health = self.health
+        so_far_s = 0.0 if health is None else health.offset_s or health.uptime_s
+        return max(self.last.offset_s, min(so_far_s, 1e9))
 
-    def total_s(self, kind: str) -> float:
-        return sum(to_s - from_s for spans in self.spans[kind].values() for from_s, to_s in spans)
+    @property
+    def clock_synced(self) -> bool:
+        return self.last_synced is not None or bool(self.health and self.health.clock_synced)
 
-    def add(self, record: Record) -> None:
-        if isinstance(record, EmotionRecord):
-            self._enter(("expression", record.emotion), record.began_s)
-        elif isinstance(record, AlertRecord):
-            for start in self.state.open_alerts:
-                if start.alert_id == record.alert_id:
-                    self._add_alert(start, record.began_s, record.reason)
-        elif isinstance(record, StatusRecord):
-            self._set_limits(record.limits, record.began_s)
-            if record.status != "watching":
-                self._enter(("unseen", record.reason or record.status), record.began_s)
-            elif self._current[0] == "unseen":
-                self._enter(("expression", SEEN_WITHOUT_LABEL), record.began_s)
-        if record.driver_id is not None:
-            self.driver_ids[record.driver_id] = None
-        self.last, self.state = record, self.state.after(record)
+    @property
+    def began(self) -> datetime:
+        """Counted back from its latest true time, because the clock may have jumped on the way."""
+        if self.sample.replay:  # Its seconds are the file's, and pass at another rate.
+            return self.first.time
+        if self.health is not None and (self.health.clock_synced or not self.last_synced):
+            return moment_of(self.health.time) - timedelta(seconds=self.end_s)
+        anchor = self.last_synced or self.last
+        return anchor.time - timedelta(seconds=anchor.offset_s)
 
-    def finish(self) -> "TripSummary":
-        end_s = self.last.offset_s
-        self._enter(self._current, end_s)
-        self._set_limits((), end_s)
-        for start in self.state.open_alerts:
-            self._add_alert(start, end_s, "still open")
-        self.alerts.sort(key=lambda alert: alert.span.from_s)
-        return self
+    @property
+    def ended(self) -> datetime:
+        if self.sample.replay:
+            return max(self.first.time, self.last.time)
+        return self.began + timedelta(seconds=self.end_s)
 
-    def _add_span(self, kind: str, name: str, from_s: float, to_s: float) -> Span:
-        from_s = max(from_s, self.from_s)
-        span = Span(from_s, max(to_s, from_s))
-        self.spans[kind].setdefault(name, []).append(span)
-        return span
+    def touches(self, since: datetime | None, until: datetime | None, now: datetime) -> bool:
+        ended = self.ended
+        if self.health is not None and now - ended < _RUNNING_WITHIN:
+            ended = max(ended, now)
+        return (not since or ended >= since) and (not until or self.began < until)
 
-    def _enter(self, kind_and_name: tuple[str, str], time_s: float) -> None:
-        if time_s > self._current_since_s:
-            self._add_span(*self._current, self._current_since_s, time_s)
-            self._current_since_s = time_s
-        self._current = kind_and_name
-
-    def _set_limits(self, limits: tuple[str, ...], time_s: float) -> None:
-        for limit, since_s in self._limits_since_s.items():
-            if limit not in limits:
-                self._add_span("limit", limit, since_s, time_s)
-        self._limits_since_s = {limit: self._limits_since_s.get(limit, time_s) for limit in limits}
-
-    def _add_alert(self, start: AlertRecord, to_s: float, ended_by: str | None) -> None:
-        span = self._add_span("alert", start.alert, start.began_s, to_s)
-        self.alerts.append(PastAlert(span, start, ended_by))
+    def take_health(self, health: Health) -> None:
+        """A calm driver makes no events, so only health tells how far a running trip has come."""
+        try:
+            dated = moment_of(health.time).year in YEARS
+        except UNREADABLE:
+            return
+        stopped = any(getattr(r, "status", None) == "stopped" for r in self.others.values())
+        if dated and not (stopped or health.replay) and health.seq <= self.last.seq:
+            self.health = health
 
 
-def trips_of(records: Iterable[Record]) -> Iterator[TripSummary]:
-    """One at a time: a store has one writer, so a trip's events stand together."""
-    trip = None
-    for record in records:
-        if trip is None or record.trip != trip.first.trip:
-            if trip is not None:
-                yield trip.finish()
-            trip = TripSummary(record)
-        trip.add(record)
-    if trip is not None:
-        yield trip.finish()
+def trips_of(
+    pages: Iterable[Page], healths: Iterable[Health] = (), drivers: Sequence[str] = ()
+) -> list[StoredTrip]:
+    """With `drivers`, only their trips, in which other people's events keep only their times."""
+    trips: dict[tuple[str, str], StoredTrip] = {}
+    labels: dict[str, str] = {}  # so that each is held once
+    decode, damaged = msgspec.json.Decoder(Brief).decode, 0
+    for page in pages:
+        for text in page:
+            try:
+                brief = decode(text)
+                trip = trips.get((brief.device, brief.trip))
+                label = brief.emotion if brief.type == "emotion" else None
+                is_odd = trip is None or label is None or brief.time.year not in YEARS
+                record = decode_record(text) if is_odd else None
+            except UNREADABLE:
+                damaged += 1
+                continue
+            if trip is None:
+                assert record is not None
+                trip = trips[brief.device, brief.trip] = StoredTrip(record, brief)
+            if drivers and brief.driver_id not in drivers:
+                trip.marks.append(OTHER_DRIVER)
+            else:
+                trip.driver_ids[brief.driver_id] = None
+                if label is None and record is not None:
+                    trip.others[len(trip.marks)] = record
+                trip.marks.append(OTHER_TYPE if label is None else labels.setdefault(label, label))
+            trip.seqs.append(brief.seq)
+            trip.offsets_s.append(brief.offset_s)
+            trip.begins_s.append(brief.began_s)
+            if brief.seq >= trip.last.seq:
+                trip.last = brief
+            elif brief.seq < trip.first.seq:
+                trip.first = brief
+            if brief.clock_synced and (not trip.last_synced or brief.seq > trip.last_synced.seq):
+                trip.last_synced = brief
+    warn_of_damaged(damaged)
+    for health in healths:
+        if trip := trips.get((health.device, health.trip)):
+            trip.take_health(health)
+    return [trip for trip in trips.values() if trip.driver_ids]

@@ -5,7 +5,6 @@ import io
 import json
 import shutil
 import signal
-import sqlite3
 import subprocess
 import threading
 from contextlib import closing
@@ -16,7 +15,7 @@ from edge_fer.events.kinds import AlertEvent, StatusEvent
 from edge_fer.service.trip import Trip
 from edge_fer.store.outbox import Outbox
 from tests.drives import one_minute, store_trip
-from tests.store.test_store import stored
+from tests.store.test_store import execute, stored
 from tests.support import EDGE_FER, REPO, SCHEMA, assert_sound_trip, command, json_lines, wait_for
 
 RELEASED = REPO / "tests/fixtures"
@@ -27,11 +26,6 @@ RELEASED_RECORDS = [json.loads(line) for line in RELEASED_TEXT.splitlines()]
 @pytest.fixture
 def store_1(tmp_path):
     return shutil.copytree(RELEASED / "store-1", tmp_path / "state")
-
-
-def execute(folder, *statement):
-    with closing(sqlite3.connect(folder / "events.sqlite")) as db, db:
-        db.execute(*statement)
 
 
 def listing(folder, *flags):

@@ -8,7 +8,7 @@ import jinja2
 import pytest
 
 from edge_fer.events.kinds import Alert
-from edge_fer.outputs.home_assistant import discovery_messages
+from edge_fer.outputs.mqtt.home_assistant import discovery_messages
 from tests.support import wait_for
 
 SETTINGS = "mqtt.home_assistant = true\nmqtt.health_s = 0.2\n"

@@ -1,17 +1,10 @@
 import random
-import re
-import subprocess
-import sys
 import time
 
 import pytest
 
-from edge_fer.outputs.broker import Broker, MqttSettings
-from edge_fer.outputs.publisher import Publisher
-from edge_fer.store.outbox import Outbox
 from tests.store.test_store import fill, stored
 from tests.support import (
-    REPO,
     assert_sound_trip,
     command,
     free_port,
@@ -58,6 +51,7 @@ def test_a_broker_that_refuses_by_acl_loses_nothing(broker, start_service, tmp_p
     wait_for(lambda: subscriber.last("health")["backlog"] == 0)
     service.end()
     wait_for(lambda: subscriber.events() == backlog + service.records)
+    assert subscriber.last("health")["events_set_aside"] == 0
 
 
 def test_events_are_published_from_memory_when_the_disk_fails(broker, start_service, tmp_path):
@@ -164,29 +158,3 @@ def test_a_wrong_broker_or_login_gets_nothing_and_is_explained(
     assert complaints.count(cause) == 2
     assert "hunter" not in complaints
     assert not subscriber.payloads["events"]
-
-
-def test_two_services_with_one_client_id_report_the_loop(broker, tmp_path):
-    address = Broker(MqttSettings(url=broker.start().url))
-    twins = [Publisher(address, "van", "van", Outbox(tmp_path / name, 1, False)) for name in "ab"]
-
-    def complaint():
-        for twin in twins:
-            twin.poll()
-        return "device name" in (twins[0].fault or "")
-
-    wait_for(complaint, 30)
-    for twin in twins:
-        twin.close()
-
-
-def test_the_documented_subscriber_prints_events(broker, demo_video):
-    (code,) = re.findall("```python\n(.*?)```", (REPO / "docs/events.md").read_text(), re.DOTALL)
-    code = code.replace("1883", str(broker.start().port))
-    with subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE, text=True) as run:
-        try:
-            time.sleep(1)
-            command("run", "--source", demo_video, "--mqtt", broker.url, "--device", "van-12")
-        finally:
-            run.terminate()
-        assert "van-12 happiness" in run.stdout.read()

@@ -6,14 +6,16 @@ import os
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
 from edge_fer.events.record import Record
 from edge_fer.outputs import worker
+from edge_fer.outputs.mqtt.broker import MqttSettings
 from edge_fer.outputs.output import Output
-from edge_fer.service import dispatcher, recorder, trip
+from edge_fer.outputs.warnings.settings import WarningSettings
+from edge_fer.service import dispatcher, host, recorder, trip
 from edge_fer.service.daemon import Daemon
 from edge_fer.service.settings import Settings
 from edge_fer.sources.portraits import demo_stream
@@ -74,6 +76,27 @@ def test_a_hung_disk_holds_up_no_frame_and_drops_are_counted(tmp_path, monkeypat
         wait_for(lambda: events.stalled)
     events.close(0, hurry=lambda: False)
     assert (len(stored(tmp_path)), events.health.events_dropped) == (5, 15)
+
+
+@pytest.mark.parametrize("warns", [True, False])
+def test_a_hung_disk_is_reported_and_brings_no_restart_that_would_stop_warnings(
+    broker, tmp_path, monkeypatch, warns
+):
+    pings, subscriber = [], broker.start().subscribe()
+    monkeypatch.setattr(host, "notify_systemd", pings.append)
+    settings = Settings(
+        state_dir=tmp_path,
+        mqtt=MqttSettings(url=broker.url),
+        warnings=WarningSettings(command=["true"] if warns else None),
+    )
+    with closing(Daemon(settings, replay=False)) as daemon, daemon.dispatcher._outbox._mutex:
+        daemon.dispatcher.send([STATUS], 1.0, None)
+        monkeypatch.setattr(recorder, "_STALLED_S", 0.1)
+        wait_for(lambda: daemon.dispatcher.stalled)
+        daemon.dispatcher.send([], 2.0, None)
+        daemon._feed_watchdog()
+        assert pings == ["WATCHDOG=1"] * warns
+        wait_for(lambda: subscriber.last("health").get("store_fault") == "the disk does not answer")
 
 
 @pytest.fixture

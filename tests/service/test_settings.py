@@ -4,7 +4,7 @@ import pytest
 from msgspec import inspect
 
 from edge_fer.errors import SettingsError
-from edge_fer.outputs.broker import Broker
+from edge_fer.outputs.mqtt.broker import Broker
 from edge_fer.service import host
 from edge_fer.service.settings import Settings, load_settings
 from edge_fer.sources.choose import camera_opener
@@ -119,3 +119,14 @@ def test_clones_of_one_card_get_different_lasting_ids(tmp_path, monkeypatch):
         serial.write_text(number)
         ids.append(host.default_device())
     assert ids[0] == ids[2] != ids[1]
+
+
+def test_the_fingerprint_tells_settings_apart_but_not_vehicles():
+    def fingerprint(**flags):
+        return load_settings(
+            None, {key.replace("__", "."): v for key, v in flags.items()}
+        ).fingerprint
+
+    assert fingerprint(device="a", mqtt__username="a") == fingerprint(device="b", driver_id="Bo")
+    changed = [{}, {"driver__sleep_s": 4}, {"warnings__sound": True}, {"camera__fps": 10}]
+    assert len({fingerprint(**flags) for flags in changed}) == len(changed)

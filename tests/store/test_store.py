@@ -3,7 +3,6 @@ import sqlite3
 from contextlib import closing
 
 import msgspec
-import pytest
 
 from edge_fer.events.kinds import StatusEvent
 from edge_fer.service.trip import Trip
@@ -35,12 +34,26 @@ def fill(folder, count, publish=True, trip=None):
     return as_json(made)
 
 
+def drain(outbox, limit=None):
+    """Takes the waiting events as a broker would."""
+    sent = []
+    while len(sent) != limit and (entry := outbox.waiting()):
+        outbox.mark_sent(entry)
+        sent.append(json.loads(entry.text))
+    return sent
+
+
+def execute(folder, *statement):
+    with closing(sqlite3.connect(folder / database.FILE_NAME)) as db, db:
+        db.execute(*statement)
+
+
 def test_the_cap_drops_sent_events_first_and_counts_the_rest(tmp_path):
     with closing(Outbox(tmp_path, 0.5, may_use_memory=False)) as outbox:
         outbox.append(local := records(300), publish=False)
         outbox.append(records(600), publish=True)
-        for position in range(301, 901):
-            outbox.mark_sent(position)
+        outbox.commit()
+        drain(outbox)
         outbox.append(waiting := records(600), publish=True)
         outbox.commit()
         kept = stored(tmp_path)
@@ -51,23 +64,6 @@ def test_the_cap_drops_sent_events_first_and_counts_the_rest(tmp_path):
     with closing(Outbox(tmp_path, 0.5, may_use_memory=False)) as outbox:
         assert outbox.dropped == 2900 - outbox.backlog() > 0
     assert stored(tmp_path)[-500:] == as_json(newest[-500:])
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda b: b[: len(b) // 2],
-        lambda b: b"junk" * 999,
-        lambda b: b[:8192] + bytes(9000) + b[17192:],
-    ],
-)
-def test_a_damaged_store_is_set_aside_whole(tmp_path, damage):
-    fill(tmp_path, 500)
-    path = tmp_path / database.FILE_NAME
-    path.write_bytes(damaged := damage(path.read_bytes()))
-    with closing(Outbox(tmp_path, 128, may_use_memory=False)) as outbox:
-        assert (tmp_path / outbox.set_aside / database.FILE_NAME).read_bytes() == damaged
-    assert fill(tmp_path, 1) == stored(tmp_path)
 
 
 def test_a_newer_store_is_refused_and_left_alone(tmp_path, demo_video):
@@ -82,14 +78,12 @@ def test_a_newer_store_is_refused_and_left_alone(tmp_path, demo_video):
 
 def test_on_a_full_disk_events_wait_in_memory_and_are_stored_later(tmp_path):
     with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
-        outbox._db.execute("PRAGMA max_page_count = 1")
+        outbox._file.db.execute("PRAGMA max_page_count = 1")
         outbox.append(made := records(100), publish=True)
         outbox.commit()
         assert "full" in outbox.fault
-        assert [json.loads(text) for _, text in outbox.waiting(0, 200)] == as_json(made)
-        for position in range(1, 61):
-            outbox.mark_sent(position)
-        outbox._db.execute("PRAGMA max_page_count = 100000")
+        assert drain(outbox, 60) == as_json(made[:60])
+        outbox._file.db.execute("PRAGMA max_page_count = 100000")
         outbox.commit()
         assert (outbox.fault, outbox.backlog(), stored(tmp_path)) == (None, 40, as_json(made))
 
@@ -97,20 +91,19 @@ def test_on_a_full_disk_events_wait_in_memory_and_are_stored_later(tmp_path):
 def test_events_that_a_failed_read_hid_are_not_taken_as_sent(tmp_path):
     hidden = fill(tmp_path, 5)
     with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
-        outbox._db.set_progress_handler(lambda: True, 1)  # Every statement is interrupted.
+        outbox._file.db.set_progress_handler(lambda: True, 1)  # Every statement is interrupted.
         outbox.append(records(1), publish=True)
         outbox.commit()
-        ((position, _),) = outbox.waiting(0, 10)
-        outbox.mark_sent(position)
-        outbox._db.set_progress_handler(None, 1)
+        assert len(drain(outbox)) == 1
+        outbox._file.db.set_progress_handler(None, 1)
         outbox.commit()
     with closing(Outbox(tmp_path, 128, may_use_memory=True)) as outbox:
-        assert [json.loads(text) for _, text in outbox.waiting(0, 10)] == hidden
+        assert drain(outbox) == hidden
 
 
 def test_an_event_cannot_be_published_before_its_commit(tmp_path):
     with closing(Outbox(tmp_path, 128, may_use_memory=False)) as outbox:
         outbox.append(records(1), publish=True)
-        assert outbox.waiting(0, 10) == []
+        assert outbox.waiting() is None
         outbox.commit()
-        assert len(outbox.waiting(0, 10)) == 1
+        assert len(drain(outbox)) == 1

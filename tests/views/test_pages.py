@@ -1,47 +1,18 @@
-"""The preview, the report and the annotated video, in real Chromium."""
+"""The preview and the annotated video, in real Chromium."""
 
 import http.client
-import re
 import socket
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from edge_fer.errors import SettingsError
 from edge_fer.views.access import Access
-from tests.drives import one_minute, store_trip, ten_hours
-from tests.support import command, program
+from tests.support import command
 
 MARKUP = "<img src=x onerror=document.title=1>&amp;"
 WIDTHS = [1280, 360]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and afterwards checks that it fitted, fetched nothing and had no error."""
-    page, faults = browser.new_page(), []
-
-    def visit(url, width=1280):
-        own = ("data:", url.partition("?")[0])
-        page.on(
-            "request", lambda request: request.url.startswith(own) or faults.append(request.url)
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(url)
-        return page
-
-    yield visit
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert not faults
-    page.close()
 
 
 @pytest.fixture
@@ -100,46 +71,6 @@ def test_beyond_loopback_the_preview_needs_a_token(tmp_path):
     access = Access("0.0.0.0", tmp_path / "token")
     assert access.allows_host(f"{socket.gethostname()}.local:8765")
     assert not access.allows_host("evil.example")
-
-
-def report(folder, *flags):
-    command("report", "--state-dir", folder, "--out", folder / "trip.html", *flags)
-    return (folder / "trip.html").as_uri()
-
-
-@pytest.mark.browser
-@pytest.mark.parametrize("width", WIDTHS)
-def test_the_report_of_a_minute_adds_up_and_keeps_text_as_text(tmp_path, visit, width):
-    store_trip(tmp_path, one_minute(MARKUP), device=MARKUP)
-    page = visit(report(tmp_path), width)
-    lanes = [" ".join(text.split()) for text in page.locator(".lane:has(svg)").all_inner_texts()]
-    assert lanes == [
-        "yawn 4.0 s 7%",
-        f"{MARKUP} 25.0 s 42%",
-        "neutral 20.0 s 33%",
-        "too dark 15.0 s 25%",
-    ]
-    expect(page.locator("h2")).to_contain_text(MARKUP)
-    expect(page.locator("table")).to_contain_text(re.compile(r"0:30\s*yawn\s*4.0 s"))
-
-
-@pytest.mark.browser
-@pytest.mark.parametrize("width", WIDTHS)
-def test_the_report_of_ten_hours_stays_small(tmp_path, visit, width):
-    store_trip(tmp_path, ten_hours())
-    page = visit(report(tmp_path), width)
-    expect(page.locator("section")).to_contain_text(re.compile("interrupted.*10 h", re.DOTALL))
-    assert page.locator("section").bounding_box()["height"] < 1000
-    assert (tmp_path / "trip.html").stat().st_size < 100_000
-    page.click("summary")
-    expect(page.locator("table")).to_be_visible()
-
-
-@pytest.mark.browser
-def test_the_report_of_no_trips_says_so(tmp_path, visit):
-    expect(visit(report(tmp_path)).locator("h2")).to_have_text("No trips")
-    store_trip(tmp_path, one_minute())
-    expect(visit(report(tmp_path, "--until", "2001-01-01")).locator("h2")).to_have_text("No trips")
 
 
 @pytest.mark.browser

@@ -6,7 +6,6 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +14,8 @@ from edge_fer.driver.aiming import aiming_advice
 from edge_fer.driver.monitor import Monitor
 from edge_fer.driver.thresholds import LIMIT_S
 from edge_fer.events.kinds import AlertEvent
-from edge_fer.outputs.broker import Broker, topic_of
+from edge_fer.outputs.mqtt.broker import Broker, BrokerError, topic_of
+from edge_fer.outputs.mqtt.connection import connect
 from edge_fer.outputs.warnings.messages import SLEEP, WarningStart
 from edge_fer.outputs.warnings.trial import try_output
 from edge_fer.perception.face.seat import Seat, seat_from
@@ -26,6 +26,7 @@ from edge_fer.service.doctor.findings import (
     NO_SPEED,
     NO_WARNINGS,
     Finding,
+    broker_finding,
     limits_finding,
     speed_finding,
 )
@@ -35,11 +36,10 @@ from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
 from edge_fer.sources.choose import frames_from
 from edge_fer.store import database
-from edge_fer.store.outbox import is_in_use
+from edge_fer.store.file import is_in_use
 from edge_fer.vehicle.choose import open_speed_source
 
 _LOOK_S = 2.0
-_BROKER_S = 5.0
 _MIN_FREE_MB = 20
 _SPEED_S = 12.0  # An OBD adapter searches for the vehicle's protocol first.
 
@@ -146,27 +146,15 @@ def check_broker(settings: Settings) -> Iterator[Finding]:
         return
     broker = Broker(settings.mqtt)
     topic = topic_of(settings.device or host.default_device(), "doctor")
-    client = broker.client(f"doctor-{uuid.uuid4().hex[:12]}")
-    answers: list[Any] = []  # to the login, then to one message
-    client.on_connect = client.on_publish = lambda *arguments: answers.append(arguments[3])
+    # The service is not running, so its id is free, and some brokers allow no other.
+    client_id = settings.mqtt.client_id or f"doctor-{uuid.uuid4().hex[:12]}"
     try:
-        client.connect(broker.host, broker.port)
-    except OSError as error:
-        fix = "check mqtt.url, the network, and for TLS mqtt.ca_file and the clock"
-        yield Finding("broker", "fail", f"cannot reach {broker} ({error}); {fix}")
+        with closing(connect(broker, client_id)) as connection:
+            refusal = connection.publish(topic, b"")
+    except BrokerError as error:
+        yield Finding("broker", "fail", f"{broker} {error}")
         return
-    until_s, message = time.monotonic() + _BROKER_S, None
-    while len(answers) < 2 and time.monotonic() < until_s and client.loop(0.1) == 0:
-        if message is None and client.is_connected():  # Publishing sooner can hide a refused login.
-            message = client.publish(topic, b"", qos=1)
-    client.disconnect()
-    if answers and answers[0].is_failure:
-        detail = f"refused the login ({answers[0]}); check mqtt.username and the password"
-    elif len(answers) < 2:
-        detail = "does not answer; check its port, its use of TLS, and the client certificate"
-    elif answers[1].is_failure:
-        detail = f"refuses {topic} ({answers[1]}); let this device write to its topics"
+    if refusal is None:
+        yield broker_finding(f"{broker} accepts messages", connection.limits)
     else:
-        yield Finding("broker", "ok", f"{broker} accepts messages")
-        return
-    yield Finding("broker", "fail", f"{broker} {detail}")
+        yield Finding("broker", "fail", f"{broker} {refusal.explain('a message', topic)}")

@@ -20,7 +20,7 @@ from edge_fer.service.doctor.checks import (
 from edge_fer.service.doctor.findings import Finding
 from edge_fer.service.doctor.running import check_service
 from edge_fer.service.settings import Settings
-from edge_fer.store.outbox import is_in_use
+from edge_fer.store.file import is_in_use
 
 
 def examine(load_settings: Callable[[], Settings], give_warnings: bool) -> Iterator[Finding]:

@@ -12,6 +12,12 @@ LIMIT_FIXES = {
     "driver.seat.",
 }
 
+BROKER_LIMITS = {
+    "mqtt_3.1.1": "It has only MQTT 3.1.1, so an event that it refuses may count as sent.",
+    "no_retain": "It retains nothing, so a new subscriber waits for the next state and health.",
+    "qos_0": "It acknowledges nothing, so an event may be lost on the way.",
+}
+
 Verdict = Literal["ok", "warn", "fail", "skip"]
 
 
@@ -28,6 +34,12 @@ NO_SPEED = Finding("speed", "skip", "no source is set, so a look aside is logged
 def limits_finding(limits: Iterable[str]) -> Finding:
     fixes = [f"{limit}: {LIMIT_FIXES.get(limit, 'see docs/driver-state.md.')}" for limit in limits]
     return Finding("limits", "warn" if fixes else "ok", " ".join(fixes) or "none")
+
+
+def broker_finding(detail: str, limits: Iterable[str]) -> Finding:
+    cautions = [BROKER_LIMITS.get(limit, limit) for limit in limits]
+    text = f"{detail}. {' '.join(cautions)}" if cautions else detail
+    return Finding("broker", "warn" if cautions else "ok", text)
 
 
 def speed_finding(source: str | None, kmh: float | None, fault: str | None) -> Finding:

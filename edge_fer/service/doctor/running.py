@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from edge_fer.driver.aiming import FIXES
 from edge_fer.events.health import Health
-from edge_fer.service import notes
 from edge_fer.service.doctor.checks import check_warnings
 from edge_fer.service.doctor.findings import (
     NO_SPEED,
     NO_WARNINGS,
     Finding,
+    broker_finding,
     limits_finding,
     speed_finding,
 )
@@ -24,15 +24,17 @@ from edge_fer.store import database
 
 def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
     with database.reading(settings.state_dir) as db:
-        health = None if db is None else notes.HEALTH.read(db)
+        health = None if db is None else database.HEALTH.read(db)
     if health is None or not 0 <= time.monotonic() + 1 - health.monotonic_s < 2 * CHECKPOINT_S:
         fix = "try again in a moment, then see `journalctl -u edge-fer` and the disk"
         yield Finding("service", "fail", f"it runs, but has stored no recent health; {fix}")
         return
     detail = (
         f"running {health.version} with {health.models}; {health.events_dropped} events dropped"
+        f", {health.events_set_aside} set aside"
     )
-    yield Finding("service", "warn" if health.events_dropped else "ok", detail)
+    missing = health.events_dropped or health.events_set_aside
+    yield Finding("service", "warn" if missing else "ok", detail)
     findings = [*_camera_of_service(health), *_connections_of_service(health)]
     if give_warnings:
         if "gpio" in health.warnings:
@@ -72,7 +74,7 @@ def _connections_of_service(health: Health) -> Iterator[Finding]:
     if health.broker_connected is None:
         yield Finding("broker", "skip", "the service has none set")
     elif health.broker_connected and not health.broker_fault:
-        yield Finding("broker", "ok", f"connected, {backlog}")
+        yield broker_finding(f"connected, {backlog}", health.broker_limits)
     else:
         fault = health.broker_fault or "not connected; check the network"
         yield Finding("broker", "fail", f"{fault} ({backlog})")

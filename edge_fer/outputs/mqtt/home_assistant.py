@@ -9,7 +9,7 @@ import msgspec
 
 from edge_fer import __version__
 from edge_fer.events.kinds import Alert, Limit, Status
-from edge_fer.outputs.broker import topic_of
+from edge_fer.outputs.mqtt.broker import topic_of
 
 PREFIX = "homeassistant"
 STATUS_TOPIC = f"{PREFIX}/status"  # Home Assistant says `online` here when it starts.

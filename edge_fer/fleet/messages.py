@@ -1,0 +1,49 @@
+"""Checks what vehicles send. Whatever passes can be read by `events` and `report`."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from edge_fer.events.health import Health
+from edge_fer.events.record import UNREADABLE, YEARS, Record, decode_record, moment_of
+
+MAX_BYTES = 100_000  # The largest event that the settings allow has about 35,000.
+
+
+class MalformedError(Exception):
+    """A message is not what its topic promises."""
+
+
+class Received(NamedTuple):
+    record: Record
+    text: str  # one line of JSON, with any fields that this release does not know
+
+
+def parse_message(topic: str, payload: bytes) -> Received | Health:
+    """The topic says which vehicle it is from, since only that is checked by the broker."""
+    _, device, kind = topic.split("/")
+    if len(payload) > MAX_BYTES:
+        raise MalformedError(f"it has {len(payload)} bytes")
+    try:
+        return _event(device, payload.decode()) if kind == "events" else _health(device, payload)
+    except UNREADABLE as error:
+        raise MalformedError(str(error)) from None
+
+
+def _event(device: str, text: str) -> Received:
+    record = decode_record(text)
+    if not record.id:
+        raise MalformedError("its id is empty")
+    if record.device != device:  # as from a vehicle that was renamed while events waited
+        fields = msgspec.json.decode(text) | {"device": device, "logged_as": record.device}
+        return _event(device, msgspec.json.encode(fields).decode())
+    if "\n" in text or "\r" in text:
+        text = msgspec.json.format(text, indent=-1)
+    return Received(record, text)
+
+
+def _health(device: str, payload: bytes) -> Health:
+    health = msgspec.json.decode(payload, type=Health)
+    if moment_of(health.time).year not in YEARS:
+        raise MalformedError("its time is out of range")
+    return msgspec.structs.replace(health, device=device)
