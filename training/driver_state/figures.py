@@ -13,9 +13,12 @@ from edge_fer.evaluation.faces import find_faces
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.window import Window, to_grey
 from edge_fer.perception.state.layout import EYE
+from edge_fer.perception.state.open_eyes import OpenEyes
 from edge_fer.perception.state.reader import (
     CLOSED_ABOVE,
+    CLOSED_BIAS,
     YAWN_ABOVE,
+    Eye,
     FaceState,
     StateNetwork,
     StateReader,
@@ -25,8 +28,14 @@ from training.driver_state import sets
 from training.driver_state.patches import EYE_UNIT_PX, PATCH_PX, lone_eye_patch
 from training.driver_state.sunglasses import wears_sunglasses
 
+
+def _is_closed(eyes: Eye | None) -> bool:
+    return eyes is not None and eyes.closed > CLOSED_ABOVE
+
+
 _TESTS: dict[str, Callable[[FaceState], bool]] = {
-    "closed": lambda state: state.eyes is not None and state.eyes.closed > CLOSED_ABOVE,
+    "closed": lambda state: _is_closed(state.eyes),
+    "closed_in_stream": lambda state: _is_closed(state.eyes and OpenEyes().judged(state.eyes, 0)),
     "eyes_hidden": lambda state: state.eyes is None,
     "mouth_hidden": lambda state: state.mouth is None,
     "yawn": lambda state: state.mouth is not None and state.mouth.yawn > YAWN_ABOVE,
@@ -56,7 +65,7 @@ def _print_infrared(examples: Sequence[Example]) -> None:
     for example in examples:
         patch = lone_eye_patch(to_grey(read_picture(example.path)))
         closed, hidden, *_ = network.run(EYE.crop(Window(patch, 0j, 1.0), square))
-        is_right = hidden < 0 and (closed > 0) == (example.label == "closed")
+        is_right = hidden < 0 and (closed + CLOSED_BIAS > 0) == (example.label == "closed")
         right[example.path.stem.split("_")[3]].append(is_right)
     for name, answers in zip(("mrl_bare", "mrl_glasses"), right.values(), strict=True):
         print_json({"figure": name, "pictures": len(answers), "right": round(np.mean(answers), 4)})
@@ -100,7 +109,7 @@ def figures(data: Path, tuning: bool) -> None:
         _print_shares("masks", _faces(masks))
         _print_shares("masks_as_cropped", _faces(masks, cropped=True))
     if (data / "mrl-eye").is_dir():
-        _print_infrared(sets.pictures(data, "mrl-eye", reported)[:: 10 if tuning else 1])
+        _print_infrared(sets.pictures(data, "mrl-eye", reported))
 
 
 if __name__ == "__main__":

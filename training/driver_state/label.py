@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from edge_fer.cli import options
 from edge_fer.cli.shell import run_command
+from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.spans import NONE, UNSURE, Clip, load_clips
 from edge_fer.perception.face.cropped import assume_face
@@ -97,10 +98,13 @@ def _save(path: Path, records: Iterable[tuple[Any, ...]], kind: np.dtype) -> Non
     "--spans", multiple=True, type=options.PATH, help="Your own labelled video. May be repeated."
 )
 def label(data: Path, out: Path, spans: tuple[Path, ...]) -> None:
-    """Label the sets that DATA has (sets.py lists them). A set that RUN has already is kept."""
+    """Label the sets that DATA has (sets.py lists them). Those that RUN has already are kept."""
     own = {path.stem: load_clips(path) for path in spans}
+    if len(own) < len(spans):
+        raise InputError("two --spans files have the same name; rename one")
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name, clips in own.items():
+        (out / f"own-{name}.npy").unlink(missing_ok=True)  # The spans may have changed.
         _save(out / f"own-{name}.npy", _from_clips(clips), FACE)
     if (data / "drives").is_dir():
         _save(out / "drives.npy", _from_clips(sets.drives(data, reported=False)), FACE)

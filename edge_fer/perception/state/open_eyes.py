@@ -12,10 +12,11 @@ _STEADY_S = 0.6
 _FULL_TRUST_SAMPLES = 10
 # The usual level is that of the more open quarter of the samples, so heavy lids do not lower it.
 _QUANTILE = 0.25
-# The line between open and closed is drawn midway between this person's open eyes and the usual
-# logit of closed ones, but never further than the limits from where it starts, at 0.
-_CLOSED_LOGIT = 4.0
-_LINE_LIMITS = (-0.5, 1.0)
+# The line between open and closed is a logit. For a still picture it is 0. A driver's eyes are open
+# nearly all the time, so in a stream it starts higher. It rises further if that is needed to stay
+# midway between this person's open eyes and the usual logit of closed ones.
+_FIRST_LINE, _HIGHEST_LINE = 2.5, 4.0
+_CLOSED_LOGIT = 8.5
 
 
 class OpenEyes:
@@ -25,7 +26,7 @@ class OpenEyes:
         self._logits: deque[float] = deque(maxlen=_MEMORY_SAMPLES)
         self._openings: deque[float] = deque(maxlen=_MEMORY_SAMPLES)
         self._sample_due_s = self._estimate_due_s = -math.inf
-        self._line = 0.0
+        self._line = _FIRST_LINE
         self.opening: float | None = None  # this person's usual one, once it is known
 
     def judged(self, eyes: Eye, time_s: float) -> Eye:
@@ -47,6 +48,7 @@ class OpenEyes:
         self._estimate_due_s = time_s + count / 100  # A longer memory changes more slowly.
         place, trust = int(count * _QUANTILE), min(count / _FULL_TRUST_SAMPLES, 1.0)
         midway = (sorted(self._logits)[place] + _CLOSED_LOGIT) / 2
-        self._line = trust * min(max(midway, _LINE_LIMITS[0]), _LINE_LIMITS[1])
+        line = min(max(midway, _FIRST_LINE), _HIGHEST_LINE)
+        self._line = _FIRST_LINE + trust * (line - _FIRST_LINE)
         if trust == 1:
             self.opening = sorted(self._openings, reverse=True)[place]

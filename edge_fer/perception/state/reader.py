@@ -17,6 +17,9 @@ REGIONS = ("left_eye", "right_eye", "mouth")
 CLOSED_ABOVE = 0.5
 YAWN_ABOVE = 0.5
 
+# Added to the network's logit, which learned from far more open eyes than closed. It is the most
+# that calls no more smiles closed, among the even-numbered people of the smile test.
+CLOSED_BIAS = 1.5
 # The eyes get a sharper window of their own, this many eye distances and pixels wide.
 _EYES_UNITS, _EYES_PX = 2.1, 112
 # The far eye of a turned head counts less from the first yaw on, and is hidden from the second.
@@ -112,8 +115,8 @@ class StateReader:
             crop = EYE.crop(window, EYE.square(centre, shape.unit), mirrored=side < 0)
             closed, hidden, opening, x, y = self._eye.run(crop)
             if hidden < 0:
-                values = (closed, max(opening, 0.0), side * x, y)
-                eyes[index] = Eye(probability(closed), *values[1:])
+                values = (closed + CLOSED_BIAS, max(opening, 0.0), side * x, y)
+                eyes[index] = Eye(probability(values[0]), *values[1:])
                 weight *= probability(-hidden)
                 sums = [part + weight * value for part, value in zip(sums, values, strict=True)]
                 total += weight
