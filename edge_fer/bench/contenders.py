@@ -28,7 +28,7 @@ Step = Callable[[Image, float], Any]
 
 
 def _plain_recipe() -> Step:
-    landmarks = PackageLandmarks(Seat())
+    landmarks = PackageLandmarks(Seat(), most_faces=1)
     content = lzma.decompress(PLAIN_CNN.read_bytes())
     models = [
         Int8Model(voter, load_interpreter(content))

@@ -107,10 +107,14 @@ def _clips_with_alert_labels(flags: dict[str, Any], settings: "Settings") -> lis
 
 
 def _maker_of(contender: str, settings: "Settings") -> Callable[[], "Contender"]:
+    from msgspec.structs import replace
+
     from edge_fer.bench.plain_script import PlainScript
     from edge_fer.service.daemon import monitor_for
 
-    return PlainScript if contender == "plain-script" else partial(monitor_for, settings)
+    if contender == "plain-script":
+        return PlainScript
+    return partial(monitor_for, replace(settings, driver=replace(settings.driver, emotion=False)))
 
 
 def _score_expressions(

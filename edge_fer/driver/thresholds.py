@@ -68,7 +68,7 @@ BLINK_S = 0.5  # shorter closures are blinks, which PERCLOS leaves out
 
 # Mouth. All ours.
 YAWN_OPEN_SHARE = 0.8  # of `yawn_gap`: a yawn lasts while the mouth is this far open
-YAWN_SURE = 0.9  # the probability from which a mouth has a yawn's shape
+YAWN_SURE = 0.95  # the probability from which a mouth has a yawn's shape
 YAWN_PEAK_S = 1.0  # it must have that shape for this long
 YAWN_WAVER_S = 0.4  # once it is alerted, it may close for this long
 YAWN_AFTERMATH_S = 1.5  # the face takes about this long to relax

@@ -35,7 +35,7 @@ def varied_eye(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple
     if rng.random() < _COVERED_SHARE:
         _cover_eye(crop, skin, rng)
         changed[:] = np.nan, 1, np.nan, np.nan, np.nan
-    return _photographed(crop, 3.2, rng), changed
+    return _photographed(crop, 3.8, rng), changed
 
 
 def varied_mouth(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple[Floats, Floats]:

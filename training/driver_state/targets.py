@@ -20,6 +20,7 @@ _SMILING_CLOSED, _SMILING_OPEN = 0.05, 0.12
 _BLINK_SHARE = 0.62
 # The nose hides the far eye past this yaw.
 _FAR_EYE_DEG = 42
+# The teacher guesses on a face with fewer pixels between the eyes, so it needs a true label.
 _MIN_UNIT_PX = 20
 # Lip gaps in eye distances: a mouth is ajar up to the first, and wide open past the second. Between
 # them, a yawn is round and slack like a gasp, where a shout or a sung note bares the teeth.
@@ -57,7 +58,8 @@ def eye_samples(name: str, records: Floats) -> Samples:
     opening = np.where(closed == 1, 0.0, np.where(hidden, np.nan, gaps))
     irises = np.where((opening > 0.1)[..., None], records["irises"], np.nan)
     is_near = records["yaw_deg"][:, None] * (1, -1) < _FAR_EYE_DEG
-    keep = is_near & (records["unit_px"] > _MIN_UNIT_PX)[:, None] & (hidden | ~np.isnan(opening))
+    is_sure = (records["unit_px"] > _MIN_UNIT_PX) | (label == "closed")
+    keep = is_near & is_sure[:, None] & (hidden | ~np.isnan(opening))
     hidden = np.broadcast_to(hidden, gaps.shape)
     return _stacked(records["eyes"], keep, closed, hidden, opening, irises[..., 0], irises[..., 1])
 

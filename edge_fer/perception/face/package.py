@@ -29,11 +29,11 @@ def open_face_mesh(stills: bool, faces: int, refined: bool = False) -> Any:
 
 
 class PackageLandmarks:
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Seat, most_faces: int = 4) -> None:
         self._seat = seat
-        self._stills = open_face_mesh(stills=True, faces=4)
+        self._stills = open_face_mesh(stills=True, faces=most_faces)
         # Until it has all the faces that it was asked for, it runs its detector on every frame.
-        self._stream = open_face_mesh(stills=False, faces=4)
+        self._stream = open_face_mesh(stills=False, faces=most_faces)
         self.occupant = Occupant()
 
     def find(self, image: Image) -> Face | None:

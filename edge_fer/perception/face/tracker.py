@@ -19,6 +19,8 @@ MESH_AGE_S = 0.5
 # changing or the mesh is unsure, and it looks again sooner.
 _JUMP = 0.02
 _MESH_AGE_AFTER_JUMP_S = 0.19
+# A fit is rough if it lands this share of the square off its aim, so the next frame has another.
+_OFF_AIM = 0.1
 # The mesh gives a clear face a presence logit of 8 or more, but a dim face in glasses can get as
 # little as a seat or a jacket does. A weak fit counts only if the detector agrees, and a face that
 # was no clearer was there a moment ago.
@@ -76,12 +78,15 @@ class Tracker:
 
     def _refit(self, image: Image, travel: complex, time_s: float) -> Face | None:
         last = self.occupant.place
-        points_xyz, presence = self.mesh.fit_frame(image, Square(last.centre + travel, last.edge))
+        aim = Square(last.centre + travel, last.edge)
+        points_xyz, presence = self.mesh.fit_frame(image, aim)
         if presence < _SURELY_THERE:
             return None
         self._usual_presence += (presence - self._usual_presence) / 4
         face = self._start_following(image, points_xyz, time_s)
-        self.occupant.follow(mesh_square(points_xyz), time_s)
+        self.occupant.follow(found := mesh_square(points_xyz), time_s)
+        if abs(found.centre - aim.centre) + abs(found.edge - aim.edge) > _OFF_AIM * abs(aim.edge):
+            self._mesh_due_s = time_s
         moves = (
             abs(now - before) for now, before in zip(face.shape[:3], self._centres, strict=True)
         )
