@@ -1,13 +1,16 @@
 """Checks what vehicles send. Whatever passes can be read by `events` and `report`."""
 
+import re
 from typing import NamedTuple
 
 import msgspec
 
 from edge_fer.events.health import Health
 from edge_fer.events.record import UNREADABLE, YEARS, Record, decode_record, moment_of
+from edge_fer.outputs.mqtt.broker import topic_of
 
 MAX_BYTES = 100_000  # The largest event that the settings allow has about 35,000.
+_TOPIC = re.compile(topic_of("([^/]+)", "(events|health)"))
 
 
 class MalformedError(Exception):
@@ -21,7 +24,9 @@ class Received(NamedTuple):
 
 def parse_message(topic: str, payload: bytes) -> Received | Health:
     """The topic says which vehicle it is from, since only that is checked by the broker."""
-    _, device, kind = topic.split("/")
+    if (levels := _TOPIC.fullmatch(topic)) is None:
+        raise MalformedError("it is on neither a vehicle's events nor its health")
+    device, kind = levels.groups()
     if len(payload) > MAX_BYTES:
         raise MalformedError(f"it has {len(payload)} bytes")
     try:

@@ -15,7 +15,7 @@ from edge_fer.events.health import Health
 from edge_fer.events.record import Record, moment_of, readable_record, rfc3339
 from edge_fer.fleet.messages import Received
 from edge_fer.store import retention
-from edge_fer.store.database import SENT, Note, is_fleet_store
+from edge_fer.store.database import SENT, Note, field, is_fleet_store
 from edge_fer.store.file import StoreFile
 
 _TABLES = (
@@ -127,14 +127,17 @@ class FleetStore:
 
     def expire(self, before: datetime) -> None:
         def expire(db: sqlite3.Connection) -> None:
-            touched = retention.trips_in(db, "time < ?", (rfc3339(before),))
+            ends = db.execute(
+                f"SELECT record FROM events WHERE time < ? AND {field('status')} = 'stopped'",
+                (rfc3339(before),),
+            )
+            records = filter(None, (readable_record(text) for (text,) in ends))
+            over = [(record.device, record.trip) for record in records if record.clock_synced]
             with db:
                 db.execute("DELETE FROM received WHERE day < ?", (before.timestamp() // _DAY_S,))
                 db.execute("DELETE FROM vehicles WHERE time < ?", (rfc3339(before),))
+                forget_empty_trips(db, over)
             retention.expire(db, self._file.path.parent, before)
-            if touched:
-                with db:
-                    forget_empty_trips(db, touched - retention.trips_in(db))
 
         self._file.use(expire)
 

@@ -224,11 +224,13 @@ class Outbox:
         with db:
             db.execute("BEGIN IMMEDIATE")
             first = self._insert(db, entries)
-            db.executemany(
+            marked = db.executemany(
                 "UPDATE events SET delivery = ? "
                 "WHERE position = ? AND coalesce(CAST(record AS BLOB), x'') = ?",
                 [(e.delivery, e.position, e.text) for e in self._deliveries.values()],
-            )
+            ).rowcount
+            if marked < len(self._deliveries):  # A salvage gave their positions to other events.
+                self._none_waits_through = 0
             trimmed, dropped = retention.trim(
                 db, self._max_bytes, self._is_ours if self.replay else "1"
             )

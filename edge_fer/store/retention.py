@@ -70,15 +70,3 @@ def expire(db: sqlite3.Connection, state_dir: Path, before: datetime) -> None:
         # Its own date may come from an unset clock, so it goes only beside events that are old.
         if deleted and folder.stat().st_mtime < before.timestamp():
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def trips_in(
-    db: sqlite3.Connection, condition: str = "1", values: tuple[str, ...] = ()
-) -> set[tuple[str, str]]:
-    """The device and the trip of the events that meet an SQL condition."""
-    query = f"SELECT DISTINCT {field('device')}, {field('trip')} FROM events WHERE {condition}"
-    return {
-        (device.decode(errors="replace"), trip.decode(errors="replace"))
-        for device, trip in db.execute(query, values)
-        if isinstance(device, bytes) and isinstance(trip, bytes)
-    }

@@ -59,7 +59,8 @@ def _outline(lane: Lane, timeline: Timeline, steps: int) -> str:
     changes = np.flatnonzero(np.diff(heights, prepend=0))
     tops = (_HEIGHT - heights[changes]).astype(int)
     corners = "".join(map("H{}V{}".format, changes.tolist(), tops.tolist()))
-    return f"M0 {_HEIGHT}{corners}H{steps}V{_HEIGHT}z"
+    last_corner = f"H{steps}V{_HEIGHT}" if heights[-1] else ""
+    return f"M0 {_HEIGHT}{corners}{last_corner}z"
 
 
 class _TripView:

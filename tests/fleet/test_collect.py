@@ -5,9 +5,14 @@ import re
 import resource
 import subprocess
 import sys
+from contextlib import closing
+from datetime import datetime, timezone
 
 import pytest
 
+from edge_fer.fleet.messages import Received
+from edge_fer.fleet.store import FleetStore
+from edge_fer.fleet.vehicles import read_vehicles
 from tests.drives import dated, one_minute
 from tests.store.test_retention import all_bytes
 from tests.store.test_store import as_json, fill, records, stored
@@ -112,6 +117,17 @@ def test_the_fleet_is_filtered_and_erased_by_device_and_driver(
     wait_for(lambda: stored(folder) == [*trips[2], last])
     assert not re.search(b"Annika|bus-9", all_bytes(folder))
     assert "gap" not in collector.end()
+
+
+def test_old_events_expire_by_their_own_vehicles_clock(tmp_path):
+    unset = dated(one_minute(), "1970-01-02T00:00Z", "van-1", synced_from_s=None)
+    old, new = (dated(one_minute(), f"{year}-01-02T00:00Z", "van-2") for year in (2020, 2027))
+    with closing(FleetStore(tmp_path)) as store:
+        made = unset + old[2:] + new
+        store.add([Received(r, json.dumps(as_json(r))) for r in made], [], 0)
+        store.expire(datetime(2026, 1, 1, tzinfo=timezone.utc))
+    assert stored(tmp_path) == as_json(unset + new)
+    assert [vehicle.gaps for vehicle in read_vehicles(tmp_path)] == [[], []]
 
 
 def test_a_damaged_fleet_store_is_salvaged_and_keeps_its_session(

@@ -23,6 +23,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(backlog, "_LONGEST_PAUSE_S", 0.1)
     monkeypatch.setattr(publisher, "FIRST_RETRY_S", 0.02)
     monkeypatch.setattr(publisher, "_LAST_RETRY_S", 0.1)
+    monkeypatch.setattr(publisher, "STEADY_S", 1.0)
 
 
 @pytest.fixture
@@ -99,16 +100,16 @@ def test_events_that_are_too_large_are_set_aside(broker, publish, tmp_path, sett
 
 
 @pytest.mark.parametrize("answer", [0x80, 0x87, 0x97, 0x99, HANG_UP, IGNORE])
-def test_one_refused_event_is_set_aside_and_counted(strict, publish, tmp_path, monkeypatch, answer):
-    monkeypatch.setattr(connection, "ANSWER_S", 0.2 if answer == IGNORE else 20)
-    strict.judge = lambda event: answer if event["seq"] == 4 else 0
+def test_refused_events_are_set_aside_and_counted(strict, publish, tmp_path, monkeypatch, answer):
+    monkeypatch.setattr(connection, "ANSWER_S", 0.15 if answer == IGNORE else 20)
+    strict.judge = lambda event: answer if event["seq"] in (1, 4) else 0
     fill(tmp_path, 10)
     _, outbox = publish(strict.url)
     wait_for(lambda: outbox.backlog() == 0)
-    assert first_arrivals(strict.events) == [1, 2, 3, 5, 6, 7, 8, 9, 10]
+    assert first_arrivals(strict.events) == [2, 3, 5, 6, 7, 8, 9, 10]
     outbox.close()
     with closing(Outbox(tmp_path, 128, may_use_memory=False)) as reopened:
-        assert (reopened.events_set_aside, reopened.backlog()) == (1, 0)
+        assert (reopened.events_set_aside, reopened.backlog()) == (2, 0)
 
 
 @pytest.mark.parametrize("damage", ["'{\"schema\":1,'", "x'fffe00'", "''", "'[]'"])
@@ -127,6 +128,17 @@ def test_a_passing_refusal_keeps_the_order(strict, publish, tmp_path):
     publish(strict.url)
     wait_for(lambda: len(strict.events) == 40)
     assert strict.events == made
+
+
+@pytest.mark.parametrize("count", [5, 6, 9])
+def test_a_refusal_of_everything_that_ends_at_any_try_keeps_the_order(
+    strict, publish, tmp_path, count
+):
+    strict.judge = lambda event: 0x97 * (3 < strict.tries <= 3 + count)
+    fill(tmp_path, 20)
+    _, outbox = publish(strict.url)
+    wait_for(lambda: outbox.backlog() == 0)
+    assert first_arrivals(strict.events) == list(range(1, 21))
 
 
 @pytest.mark.parametrize(("code", "words"), [(0x87, "Not authorized"), (0x97, "Quota exceeded")])
@@ -212,8 +224,7 @@ def test_a_refused_connection_is_named_until_it_is_over(strict, publish, code, w
     wait_for(lambda: output.connected and output.fault is None)
 
 
-def test_repeated_disconnections_give_the_brokers_reason(strict, publish, monkeypatch):
-    monkeypatch.setattr(publisher, "STEADY_S", 1.0)
+def test_repeated_disconnections_give_the_brokers_reason(strict, publish):
     output, _ = publish(strict.url)
     for _ in range(6):
         strict.goodbye = 0x96

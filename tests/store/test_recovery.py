@@ -229,3 +229,16 @@ def test_lowering_the_cap_shrinks_the_file(tmp_path):
     with closing(Outbox(tmp_path, 0.2, may_use_memory=False)):
         assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 0.25e6
     assert stored(tmp_path)[-300:] == made[-300:]
+
+
+def test_an_event_in_flight_during_a_salvage_hides_no_other(tmp_path):
+    made = fill(tmp_path, 6)
+    execute(tmp_path, "DELETE FROM events WHERE position = 1")
+    with opened(tmp_path) as outbox:
+        in_flight = outbox.waiting()
+        outbox._file._salvage(sqlite3.DatabaseError())
+        outbox.commit()
+        outbox.mark_sent(in_flight)
+        sent = drain(outbox)
+        outbox.commit()
+        assert sorted(sent + drain(outbox), key=lambda event: event["seq"]) == made[1:]

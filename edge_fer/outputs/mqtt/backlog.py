@@ -1,8 +1,11 @@
 """Which waiting event to send next, and what a refusal means. It is handed the time.
 
 A broker that refuses one event looks, at first, like one that refuses them all. So the oldest is
-tried several times, and then the events behind it are. Only when one of those is accepted, and the
-oldest is refused yet again, is that one set aside. While all are refused, all wait, in order.
+tried several times, and then another event is. Only when that is accepted, and the oldest is
+refused yet again, is it set aside. While all are refused, all wait, in order.
+
+The other event is the last that was accepted, since a repeat cannot disturb the order. If there is
+none, or the complaint is about the content, the events behind the oldest are tried.
 """
 
 import logging
@@ -23,19 +26,26 @@ class Backlog:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         self._tries = 0  # refusals of the oldest event
-        self._skip = 0  # how far behind the oldest event we are looking
+        self._last_accepted: int | None = None  # its position
+        self._repeating = False  # that one is being tried in place of the oldest
+        self._skip = 0  # or else how far behind the oldest we are looking
         self._overtaken = 0  # how many of the oldest events an accepted one has passed
-        self._just_overtaken = False
+        self._is_last_try = False
         self._last_refused: bytes | None = None
         self.resume_s = 0.0
         self.refusal: Refusal | None = None  # while events are held up
 
     def next(self, now_s: float) -> Entry | None:
+        if self._repeating and (position := self._last_accepted) is not None:
+            entry = self._outbox.sent_between(position, position)
+            if entry and readable_record(entry.text):
+                return entry
+            self._repeating, self._last_accepted = False, None
         while now_s >= self.resume_s:
             entry = self._outbox.waiting(self._skip)
             if entry is None:
-                self._tries = self._skip = self._overtaken = 0
-                self.refusal = None
+                self._skip = self._overtaken = 0
+                self._oldest_is_gone()
                 return None
             if self._skip and entry.text == self._last_refused:  # There is none further back.
                 self._pause(now_s)
@@ -46,25 +56,37 @@ class Backlog:
         return None
 
     def accepted(self, entry: Entry, now_s: float) -> None:
-        self._outbox.mark_sent(entry)
-        if self._skip:
-            # A pause before the last try, in case this event used up a quota.
-            self._overtaken, self._just_overtaken, self._skip = self._skip, True, 0
-            self.resume_s = now_s + FIRST_PAUSE_S
+        if not self._repeating:
+            self._outbox.mark_sent(entry)
+            self._last_accepted = entry.position
+        if self._repeating or self._skip:
+            self._overtaken = max(self._overtaken, self._skip)
+            self._repeating, self._skip, self._is_last_try = False, 0, True
+            self.resume_s = now_s + FIRST_PAUSE_S  # in case this event used up a quota
         else:
             self._oldest_is_gone()
 
     def refused(self, entry: Entry, refusal: Refusal, now_s: float) -> None:
         self.refusal, self._last_refused = refusal, entry.text
-        if self._skip == 0:
-            had_its_tries = self._tries >= TRIES and self._just_overtaken
-            self._just_overtaken = False
-            if had_its_tries or (self._overtaken and refusal.is_about_content):
-                self._set_aside(entry, f"the broker refuses it ({refusal.words})")
-                return
+        if self._repeating:
+            self._repeating = False
+            self._pause(now_s)
+        elif self._skip:
+            self._look_further(now_s)
+        elif self._is_last_try or (self._overtaken and refusal.is_about_content):
+            self._set_aside(entry, f"the broker refuses it ({refusal.words})")
+        else:
             self._tries = TRIES if refusal.certain else self._tries + 1
-        # Looking far back costs data while everything is refused, so it is not done every time.
-        if self._tries >= TRIES and (self._skip == 0 or self._tries % TRIES == 0):
+            if self._tries < TRIES:
+                self._pause(now_s)
+            elif self._last_accepted is None or refusal.is_about_content:
+                self._skip = 1
+            else:
+                self._repeating = True
+
+    def _look_further(self, now_s: float) -> None:
+        # It costs data while everything is refused, so it is not done after every try.
+        if self._tries % TRIES == 0:
             self._skip += 1 if self._skip < _SINGLE_STEPS else self._skip
         else:
             self._pause(now_s)
@@ -81,5 +103,5 @@ class Backlog:
             self._oldest_is_gone()
 
     def _oldest_is_gone(self) -> None:
-        self._tries, self._overtaken, self.refusal = 0, max(self._overtaken - 1, 0), None
-        self._just_overtaken = False
+        self._tries, self._is_last_try, self.refusal = 0, False, None
+        self._overtaken = max(self._overtaken - 1, 0)
