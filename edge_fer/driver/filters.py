@@ -84,7 +84,9 @@ class Episode:
         elif holds is not None:
             if last is not False:
                 self.ended_s = time_s
-            self.is_on = self._against_s + ROUNDING_S < release_s
+            # At a very low frame rate, one frame is all that there is to go by.
+            is_slow = last is not None and passed_s >= 2 * release_s
+            self.is_on = self._against_s + ROUNDING_S < release_s and not is_slow
 
     def has_lasted(self, seconds: float) -> bool:
         return self.is_on and self.seen_s + ROUNDING_S >= seconds

@@ -11,12 +11,7 @@ from edge_fer.driver.resting_pose import Offset, RestingPose
 from edge_fer.events.kinds import Alert, Cause
 from edge_fer.perception.observation import Box, Observation
 from edge_fer.perception.state.reader import CLOSED_ABOVE, Direction
-
-
-def _lids_are_up(now: Observation) -> bool:
-    if now.eyes is None or now.usual_opening is None:
-        return False
-    return now.eyes.opening >= thresholds.LIDS_UP_SHARE * now.usual_opening
+from edge_fer.perception.visibility import HEAD_TURNED
 
 
 class Interpreter:
@@ -43,33 +38,28 @@ class Interpreter:
         if now.head is not None and now.face is not None:
             return self._with_face(moment, now.head, now.face, passed_s)
         self._closure.update(now.time_s, None, thresholds.REOPEN_S, thresholds.FORGET_S)
-        asleep, glance, may_escalate = self._absence.presume(moment)
-        return moment._replace(
-            presumed_asleep=asleep,
-            away=True if glance else None,
-            away_cause=glance,
-            may_escalate=may_escalate,
-        )
+        return self._absence.presume(moment)
 
     def _with_face(self, moment: Moment, head: Direction, face: Box, passed_s: float) -> Moment:
         now, resting = moment.observation, self.resting
         offset = resting.head_offset(head, face.size)
         self._absence.see(moment, offset, face)
         eyes_closed = self._eyes_closed(moment, head, offset)
-        yawning = now.mouth and (
-            now.mouth.yawn > thresholds.YAWN_SURE and now.mouth.opening >= self._settings.yawn_gap
-        )
+        yawning = self._yawning(now)
         looks_closed = now.eyes is not None and now.eyes.closed > CLOSED_ABOVE
         recalibrated = False
         if passed_s <= thresholds.MAX_GAP_S:
             if not (moment.parked or moment.asleep or yawning or looks_closed):
-                recalibrated = resting.learn(head, now.gaze, face.size, passed_s)
-            if _lids_are_up(now):
+                recalibrated = resting.learn(now, head, face.size, passed_s)
+            if now.lids_up:
                 self._learn_open_pitch(head.pitch_deg, passed_s)
-        glance = self._glance(now, offset, face) if resting.ready and not recalibrated else None
+        glance = None if recalibrated else self._glance(now, offset, face)
+        if glance and looks_closed and eyes_closed is None:  # They were excused as lowered.
+            glance = "head_down"
+        is_slumped = max(offset.aside, abs(offset.down)) > 1 or now.visibility == HEAD_TURNED
         return moment._replace(
             eyes_closed=eyes_closed,
-            presumed_asleep=moment.asleep and now.eyes is None and glance is not None,
+            presumed_asleep=moment.asleep and now.eyes is None and is_slumped,
             yawning=yawning,
             away=glance is not None,
             away_cause=glance,
@@ -77,14 +67,23 @@ class Interpreter:
             recalibrated=recalibrated,
         )
 
+    def _yawning(self, now: Observation) -> bool | None:
+        if now.mouth is None:
+            return None
+        is_wide = now.mouth.opening >= self._settings.yawn_gap
+        return is_wide and now.mouth.yawn > thresholds.YAWN_SURE
+
     def _eyes_closed(self, moment: Moment, head: Direction, offset: Offset) -> bool | None:
         eyes, closure = moment.observation.eyes, self._closure
         above = thresholds.STILL_CLOSED_ABOVE if closure.is_on else CLOSED_ABOVE
-        closed = eyes and eyes.closed > above
+        closed = None if eyes is None else eyes.closed > above
         # Eyes that follow the head down only look closed. Eyes that closed first are nodding off.
-        is_nodding_off = moment.asleep or closure.has_lasted(thresholds.BLINK_S)
-        if closed and not is_nodding_off and self._has_lowered(head, offset):
-            closed = None
+        if eyes and closed and not (moment.asleep or closure.has_lasted(thresholds.BLINK_S)):
+            is_sure = eyes.closed > thresholds.SURELY_CLOSED_ABOVE
+            if self._has_lowered(head, offset) and (
+                not is_sure or offset.down > thresholds.DEEP_SHARE
+            ):
+                closed = None
         closure.update(moment.time_s, closed, thresholds.REOPEN_S, thresholds.FORGET_S)
         return closed
 
@@ -103,11 +102,14 @@ class Interpreter:
         self._open_pitch_deg = before_deg + share * (pitch_deg - before_deg)
 
     def _glance(self, now: Observation, head: Offset, face: Box) -> Cause | None:
+        if not self.resting.ready:
+            is_known = self.resting.held_s >= thresholds.POSE_READY_FOR_DROP_S
+            return "head_down" if is_known and head.down > thresholds.DEEP_SHARE else None
         if self._settings.gaze == "off" or now.gaze is None:
             return head.cause(1.0)
         gaze = self.resting.gaze_offset(now.gaze, face.size)
         if self._settings.gaze == "down":
             gaze = gaze._replace(aside=0.0)
-        if _lids_are_up(now):  # A driver whose head has sagged may still be watching the road.
+        if now.lids_up:  # A driver whose head has sagged may still be watching the road.
             head, gaze = (o._replace(down=o.down / thresholds.SAGGED_SHARE) for o in (head, gaze))
         return head.cause(1.0) or gaze.cause(thresholds.GAZE_SHARE)

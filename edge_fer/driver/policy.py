@@ -1,7 +1,6 @@
 """The alert policy: observations in, events out. Nothing else opens or ends an alert."""
 
-import statistics
-from collections import deque
+import math
 
 from msgspec.structs import replace
 
@@ -36,11 +35,12 @@ class Policy:
         self._confirmed_s: dict[Alert, float] = {}  # when each open alert's condition last held
         self._escalated: set[Alert] = set()  # the alerts that `unresponsive` stands beside
         self._last: Observation | None = None
-        self._waits_s: deque[float] = deque(maxlen=5)  # between the latest frames
+        self._wait_s = 0.0  # between the last two frames
+        self._long_wait_at_s = -math.inf
         self._person: int | None = None
         self._start_person()
         self.status = StatusFilter(settings)
-        self.expects_driver = False  # the face is out of view, and presumed to be still there
+        self.expects_driver = False  # they may be in danger, or are presumed to be in the seat
 
     @property
     def open_alerts(self) -> tuple[Alert, ...]:
@@ -61,7 +61,8 @@ class Policy:
                 self.status.forget_limits()
             self._person = now.person
         moment = self._interpreter.interpret(now, self.open_alerts)
-        self.expects_driver = now.head is None and bool(moment.presumed_asleep or moment.away)
+        is_presumed = now.head is None and bool(moment.away)
+        self.expects_driver = is_presumed or moment.asleep or "looking_away" in moment.alerts
         status = self.status.update(now, moment.visibility, self.resting.ready)
         for rule in self._rules:
             for condition in rule.conditions(moment):
@@ -90,29 +91,36 @@ class Policy:
         """If frames are missing, the rules are told that the time after the last one is unseen."""
         if (last := self._last) is None:
             return
-        wait_s = time_s - last.time_s
-        if wait_s > thresholds.MIN_GAP_S:
-            usual_s = min(statistics.median(self._waits_s or [0.0]), thresholds.MAX_GAP_S / 2)
-            if wait_s > min(thresholds.GAP_FRAMES * usual_s, thresholds.MAX_GAP_S):
-                unseen = Observation(
-                    time_s=last.time_s + usual_s, visibility=_NO_FRAME, speed_kmh=last.speed_kmh
-                )
-                moment = self._interpreter.interpret(unseen, self.open_alerts)
-                self._emotion.change(moment)
-                for rule in self._rules:
-                    list(rule.conditions(moment))  # Only a real frame can start or end an alert.
-        self._waits_s.append(wait_s)
+        wait_s, usual_s = time_s - last.time_s, self._wait_s
+        self._wait_s = wait_s
+        if wait_s <= thresholds.MIN_GAP_S:
+            return
+        # A slow camera, or one that delivers in bursts, has long waits all the time.
+        is_usual = last.time_s - self._long_wait_at_s < thresholds.MIN_GAP_S
+        self._long_wait_at_s = time_s
+        if is_usual and wait_s <= thresholds.MAX_GAP_S:
+            return
+        from_s = last.time_s + min(usual_s, thresholds.MIN_GAP_S)
+        unseen = Observation(time_s=from_s, visibility=_NO_FRAME, speed_kmh=last.speed_kmh)
+        moment = self._interpreter.interpret(unseen, self.open_alerts)
+        self._emotion.change(moment)
+        for rule in self._rules:
+            list(rule.conditions(moment))  # Only a real frame can start or end an alert.
 
     def _apply(self, condition: Condition, now: Moment) -> list[Event]:
         alert, time_s = condition.alert, now.time_s
         if condition.holds:
+            start, events = self._alerts.open.get(alert), []
+            if start and condition.replaces and start.cause == condition.replaces:
+                events = self._end(alert, time_s, time_s, condition.cause)
             self._confirmed_s[alert] = time_s
             names: tuple[Alert, ...] = (alert,)
             if condition.unresponsive:
                 self._escalated.add(alert)
                 names = (alert, "unresponsive")
             new = (name for name in names if name not in self._alerts.open)
-            return [self._alerts.start(n, time_s, condition.since_s, condition.cause) for n in new]
+            since_s, cause = condition.since_s, condition.cause
+            return [*events, *(self._alerts.start(name, time_s, since_s, cause) for name in new)]
         if alert not in self._alerts.open:
             return []
         if condition.holds is False:

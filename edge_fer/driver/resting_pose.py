@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from edge_fer.driver import thresholds
 from edge_fer.events.kinds import Cause
+from edge_fer.perception.observation import Observation
 from edge_fer.perception.state.reader import Direction
 
 # Directions are complex numbers here: yaw + i·pitch, in degrees.
@@ -13,7 +14,7 @@ _SAME_DEG = 15.0
 _MAX_PULL_DEG = 6.0
 # It pulls less upward: too high an estimate raises false alerts, and looking up is no glance.
 _MAX_RISE_DEG = 3.0
-# A head that is no lower than this is not down, whatever the first estimate was.
+# With the eyes hidden, a head no lower than this is not down, whatever the first estimate was.
 _LEVEL_DEG = -5.0
 
 
@@ -66,8 +67,12 @@ class RestingPose:
         return None if pose is None else Direction(pose.value.real, pose.value.imag)
 
     @property
+    def held_s(self) -> float:
+        return self._pose.held_s if self._pose else 0.0
+
+    @property
     def is_settled(self) -> bool:
-        return self._pose is not None and self._pose.held_s >= thresholds.FIRST_ESTIMATE_S
+        return self.held_s >= thresholds.FIRST_ESTIMATE_S
 
     def head_offset(self, head: Direction, face_px: int) -> Offset:
         if self._pose is None:
@@ -83,18 +88,18 @@ class RestingPose:
         as_head = complex(*gaze) - self._eyes.value
         return self.head_offset(Direction(as_head.real, as_head.imag), face_px)
 
-    def learn(self, head: Direction, gaze: Direction | None, face_px: int, passed_s: float) -> bool:
+    def learn(self, seen: Observation, head: Direction, face_px: int, passed_s: float) -> bool:
         """Returns whether another pose has just replaced the resting one."""
         now = complex(*head)
         pose = self._pose = self._pose or _Estimate(now)
         offset, settings = now - pose.value, self._settings
         if abs(offset.real) > settings.away_yaw_deg or abs(offset.imag) > settings.away_down_deg:
-            return self._learn_rival(pose, now, passed_s)
+            return not self._is_down(seen, pose, now) and self._learn_rival(pose, now, passed_s)
         pose.learn(complex(now.real, min(now.imag, pose.value.imag + _MAX_RISE_DEG)), passed_s)
         self.ready |= pose.held_s >= thresholds.POSE_READY_S - 1e-6
         self._size = self._size or _Estimate(face_px)
         self._size.learn(face_px, passed_s)
-        if gaze is not None:
+        if (gaze := seen.gaze) is not None:
             self._eyes = self._eyes or _Estimate(complex(*gaze) - now)
             self._eyes.learn(complex(*gaze) - now, passed_s)
         self._weaken_rival(passed_s)
@@ -108,7 +113,7 @@ class RestingPose:
         rival.learn(now, passed_s)
         if rival.held_s < self._needed_s(pose, rival):
             return False
-        if self._is_remembered(rival):
+        if self._memory_prefers(rival.value, pose):
             self._remembered = None  # It helps once, so that a stale memory cannot keep winning.
         # If the memory was stale, the old pose wins again as soon as the driver goes back to it.
         pose.held_s = min(pose.held_s, thresholds.FIRST_ESTIMATE_S)
@@ -125,20 +130,24 @@ class RestingPose:
 
     def _needed_s(self, pose: _Estimate, rival: _Estimate) -> float:
         """How long the rival must be held to become the resting pose."""
-        is_first_estimate = not self.is_settled
-        if is_first_estimate and self._is_remembered(rival) and not self._is_remembered(pose):
+        if self._memory_prefers(rival.value, pose):
             return thresholds.REMEMBERED_POSE_S
-        pitch_deg, resting_deg = rival.value.imag, pose.value.imag
-        is_lower = resting_deg - pitch_deg > thresholds.LOWERED_SHARE * self._settings.away_down_deg
-        # A driver who began the trip looking up is not looking down when they face the road.
-        began_looking_up = is_first_estimate and _LEVEL_DEG < pitch_deg < resting_deg / 2
-        if is_lower and self.ready and not began_looking_up:
-            return float("inf")
         factor = thresholds.NEW_POSE_FACTOR if self.ready else 1
         needed_s = min(factor * pose.held_s, thresholds.NEW_POSE_MAX_S)
-        is_higher = pitch_deg - resting_deg > self._settings.away_down_deg
+        is_higher = (rival.value - pose.value).imag > self._settings.away_down_deg
         return max(needed_s, thresholds.HIGHER_POSE_MIN_S) if is_higher else needed_s
 
-    def _is_remembered(self, estimate: _Estimate) -> bool:
-        remembered = self._remembered
-        return remembered is not None and abs(estimate.value - remembered) < _SAME_DEG
+    def _is_down(self, seen: Observation, pose: _Estimate, now: complex) -> bool:
+        """A lower pose with the lids up is no lowered head: the estimate or the camera is off."""
+        if seen.lids_up or self._memory_prefers(now, pose):
+            return False
+        down = (pose.value - now).imag / self._settings.away_down_deg
+        if seen.lids_up is not None:
+            return down > thresholds.LOWERED_SHARE
+        began_looking_up = not self.is_settled and _LEVEL_DEG < now.imag < pose.value.imag / 2
+        return down > 1 and not began_looking_up
+
+    def _memory_prefers(self, other: complex, pose: _Estimate) -> bool:
+        if self._remembered is None or self.is_settled:
+            return False
+        return abs(other - self._remembered) < _SAME_DEG <= abs(pose.value - self._remembered)

@@ -1,5 +1,7 @@
 """Debounces what can be seen, into status events."""
 
+import math
+
 from edge_fer.driver import thresholds
 from edge_fer.driver.filters import Debouncer
 from edge_fer.events.kinds import Limit, StatusEvent
@@ -13,7 +15,7 @@ class StatusFilter:
         self._visibility: Debouncer[Visibility | None] = Debouncer(None)
         self._limits: dict[Limit, Debouncer[bool]] = {}
         self._watched_s = 0.0  # limits are timed on this clock, which runs only with a face in view
-        self._last_s = 0.0
+        self._first_s = self._last_s = math.inf
         self._said: tuple[Visibility, bool, tuple[Limit, ...]] | None = None
         self.forget_limits()
 
@@ -32,17 +34,18 @@ class StatusFilter:
     def update(self, now: Observation, visibility: Visibility, ready: bool) -> StatusEvent | None:
         """An event if the status, a limit or the readiness of the resting pose has changed."""
         time_s = began_s = now.time_s
+        self._first_s, last_s = min(self._first_s, time_s), min(self._last_s, time_s)
         if self._visibility.update(time_s, visibility, self._hold_s(visibility)):
             began_s = self._visibility.began_s
             if visibility == NO_DRIVER:
                 self.forget_limits()
         if visibility == WATCHING:
-            self._watched_s += min(time_s - self._last_s, thresholds.MAX_GAP_S)
+            self._watched_s += min(time_s - last_s, thresholds.MAX_GAP_S)
             present = (now.eyes is None, now.mouth is None, now.seat_unsure)
             for limit, applies in zip(self._limits.values(), present, strict=True):
                 hold_s = thresholds.LIMIT_S if applies else thresholds.LIMIT_OVER_S
                 if limit.update(self._watched_s, applies, hold_s):
-                    began_s = max(time_s - (self._watched_s - limit.began_s), 0.0)
+                    began_s = max(time_s - (self._watched_s - limit.began_s), self._first_s)
         self._last_s = time_s
         return self._event(time_s, began_s, ready)
 

@@ -64,6 +64,8 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 # Eyes. All ours.
 REOPEN_S = 0.2  # a misread frame or two does not end a closure
 STILL_CLOSED_ABOVE = 0.3  # hysteresis on the probability that the eyes are closed
+SURELY_CLOSED_ABOVE = 0.95  # lowered eyes read this closed only past the next share of a look down
+DEEP_SHARE = 1.5
 BLINK_S = 0.5  # shorter closures are blinks, which PERCLOS leaves out
 
 # Mouth. All ours.
@@ -75,6 +77,7 @@ YAWN_AFTERMATH_S = 1.5  # the face takes about this long to relax
 
 # Glances. All ours.
 LOOK_BACK_S = 0.3  # a head that sweeps past the road has not looked at it
+DROPPED_S = 1.0  # a look aside becomes a look down when the head has been down this long
 LOWERED_SHARE = 0.6  # of `away_down_deg`: from here, lowered eyes may look closed
 # The camera sees a driver who leans toward it from another angle, so the limit for a turn grows
 # with the face's size, up to this factor.
@@ -84,13 +87,14 @@ TURNING_S = 0.45  # at any time in this last stretch, since the very last pose i
 SWING_SHARE = 0.4  # so has one that swung aside by this much in it: a quick turn blurs the face
 SINKING_HEIGHTS, SINKING_S = 0.5, 1.0  # and one that sank this much of its height in this time
 GAZE_SHARE = 1.3  # of either limit: gaze is less exact than the head, so it must go further
-# Eyes that look down lower their lids. With the lids at this share of their usual opening, the head
-# must drop by the second share of its limit, since it may only have sagged.
-LIDS_UP_SHARE, SAGGED_SHARE = 0.8, 1.6
+# Eyes that look down lower their lids. With the lids up, the head may only have sagged, and must
+# drop by this share of its limit.
+SAGGED_SHARE = 1.6
 EYES_OPEN_PITCH_S = 1.5  # the head's pitch with the lids up is averaged over this long
 
 # The resting pose. All ours.
 POSE_READY_S = 3.0
+POSE_READY_FOR_DROP_S = 1.0  # a collapse cannot wait for the full estimate
 POSE_MEMORY_S = 120.0
 NEW_POSE_FACTOR = 3.0  # a new pose must be held this many times as long as the old one was
 NEW_POSE_MAX_S = 300.0
@@ -104,7 +108,8 @@ TURNED_AWAY_S = 10.0  # a face that turned out of view is taken to be still ther
 # An alert that nothing confirms or refutes ends, with the reason.
 UNCONFIRMED_S = {"yawn": 2.0, "microsleep": 30.0, "sleep": 30.0}
 OTHER_UNCONFIRMED_S = 10.0
-GAP_FRAMES, MIN_GAP_S, MAX_GAP_S = 3.0, 0.45, 1.5  # a longer wait for a frame is unseen time
+# A wait for a frame is unseen time if it is unusual and over the first, or is over the second.
+MIN_GAP_S, MAX_GAP_S = 0.45, 1.5
 
 # Speed. GPS drifts by a few km/h at a standstill.
 MIN_SPEED_KMH = 10.0

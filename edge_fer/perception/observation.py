@@ -9,6 +9,8 @@ from edge_fer.perception.face.face import Face
 from edge_fer.perception.state.reader import REGIONS, Direction, Eye, FaceState, Mouth, gaze_of
 from edge_fer.perception.visibility import Visibility
 
+_LIDS_UP_SHARE = 0.8
+
 
 class Box(NamedTuple):
     x: int
@@ -39,6 +41,13 @@ class Observation(Struct, frozen=True, kw_only=True):
     usual_opening: float | None = None  # of this person's open eyes, once it has been learned
     mouth: Mouth | None = None
     expression: Expression | None = None  # the latest reading, at most a fifth of a second old
+
+    @property
+    def lids_up(self) -> bool | None:
+        """Whether the eyes are about as open as this person's usually are."""
+        if self.eyes is None or self.usual_opening is None:
+            return None
+        return self.eyes.opening >= _LIDS_UP_SHARE * self.usual_opening
 
     @property
     def hidden(self) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ class Observer:
         )
 
     def keep_seat(self, time_s: float) -> None:
-        """The driver is believed to be there still, so no passenger may take their place."""
+        """The driver may be in danger, so no passenger may take their place."""
         self._recognizer.landmarks.occupant.keep_seat(time_s)
 
     def _start_person(self, person: int) -> None:

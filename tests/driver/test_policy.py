@@ -5,9 +5,11 @@ import random
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from edge_fer import DriverSettings, EdgeFerError
 from edge_fer.driver import rules
+from edge_fer.driver.policy import Policy
 from edge_fer.driver.rules.base import Condition
 from edge_fer.perception import visibility
 from tests.driver.timelines import (
@@ -60,6 +62,28 @@ def test_the_next_person_starts_afresh(fps):
     assert alerts(events) == [("microsleep", "no_driver")]
     last = [event for event in events if event.type == "emotion"][-1]
     assert (last.previous, last.scores) == (None, pytest.approx(other.expression.scores))
+
+
+@pytest.mark.parametrize(
+    "clock", [math.floor, lambda t: t - 1000, lambda t: t + 1.8e9, lambda t: t // 0.5 / 2 + t / 1e3]
+)
+def test_sleep_is_found_on_a_coarse_negative_large_or_bursty_clock(clock):
+    policy = Policy(DriverSettings())
+    for now in frames([(6, CALM), (5, CLOSED)], 15):
+        policy.update(replace(now, time_s=clock(now.time_s)))
+    assert policy.open_alerts == ("sleep",)
+
+
+@pytest.mark.parametrize("danger", [DOWN, CLOSED])
+def test_a_camera_fault_ends_the_alerts_but_a_lost_driver_is_alerted_again(danger):
+    policy = Policy(DriverSettings())
+    for now in frames([(6, CALM), (2, danger), (8, GONE)], 15):
+        policy.update(now)
+    policy.interrupt(19, 16, visibility.Visibility("camera_lost"))
+    assert policy.open_alerts == ()
+    for now in frames([(30, NO_FRAMES), (7, GONE)], 15):
+        policy.update(now)
+    assert "unresponsive" in policy.open_alerts
 
 
 def test_a_new_rule_needs_only_to_be_listed(fps):

@@ -5,6 +5,7 @@ from tests.driver.timelines import (
     AWAY,
     CALM,
     DOWN,
+    LOWERED,
     ROAD,
     alerts,
     ended,
@@ -34,7 +35,9 @@ def test_a_moved_camera_is_put_right_though_the_driver_checks_mirrors(fps):
     assert ended(events, "looking_away").reason == "recalibrated"
 
 
-@pytest.mark.parametrize("down", [DOWN, seen(drop=40), seen(eyes=None, drop=30, turn=40)])
+@pytest.mark.parametrize(
+    "down", [DOWN, seen(eyes=LOWERED, drop=40), seen(eyes=None, drop=30, turn=40)]
+)
 def test_a_lowered_head_never_wins(down):
     assert alerts(replay([(5, CALM), (400, down)], 5))[0] == ("looking_away", "stopped")
 
@@ -52,6 +55,26 @@ def test_a_head_thrown_back_early_does_not_become_the_road(fps, first_s):
 def test_a_trip_that_begins_looking_up_is_put_right(fps):
     events = replay([(4, seen(drop=-50)), (30, seen(drop=-10))], fps)
     assert alerts(events)[0] == ("looking_away", "recalibrated")
+
+
+@pytest.mark.parametrize(
+    ("first", "remembered"),
+    [
+        ([(4, seen(drop=-35))], None),
+        ([(4, seen(turn=-30, drop=-13))], None),
+        ([(70, CALM), (220, seen(drop=-35))], None),
+        ([(20, CALM), (2.2, seen(turn=-30, drop=-13))], Direction(0, 3)),
+    ],
+)
+def test_an_estimate_that_is_too_high_never_gives_an_endless_alert(first, remembered):
+    events = replay([*first, (400, CALM)], 5, remembered=remembered)
+    assert {reason for _, reason in alerts(events)} <= {"recalibrated"}
+
+
+@pytest.mark.parametrize("eyes", [LOWERED, None])
+def test_a_collapse_before_the_pose_is_ready_is_still_alerted(fps, eyes):
+    events = replay([(2, CALM), (60, seen(eyes=eyes, drop=40))], fps)
+    assert alerts(events) == [("looking_away", "stopped"), ("unresponsive", "stopped")]
 
 
 def test_the_remembered_pose_mends_a_wrong_first_estimate_before_any_alert(fps):

@@ -18,6 +18,7 @@ class Condition(NamedTuple):
     cause: Cause | None = None
     reason: str | None = None  # why it stopped, if the driver did not recover
     unresponsive: bool = False  # it has gone on so long that the driver may be unable to drive
+    replaces: Cause | None = None  # an open alert with this milder cause starts again
 
 
 class Rule(Protocol):

@@ -27,7 +27,9 @@ class ClosedEyes:
         is_due = bool(closed) and (now.asleep or unresponsive or not in_yawn)
         if is_due and closure.has_lasted(settings.sleep_s):
             yield Condition("microsleep", False, now.time_s, reason="sleep")
-            yield Condition("sleep", True, closure.began_s, "eyes_closed", None, unresponsive)
+            yield Condition(
+                "sleep", True, closure.began_s, "eyes_closed", unresponsive=unresponsive
+            )
         elif is_due and closure.has_lasted(settings.microsleep_s):
             yield Condition("microsleep", True, closure.began_s, "eyes_closed")
         else:

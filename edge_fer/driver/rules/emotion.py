@@ -25,7 +25,7 @@ class Emotion:
         self._settings = settings
         self._label: Debouncer[str | None] = Debouncer(None)
         self._scores: dict[str, float] = {}
-        self._last_s = 0.0
+        self._last_s = -math.inf
         self._yawned_s = -math.inf
 
     @property

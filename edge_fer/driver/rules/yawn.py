@@ -17,7 +17,8 @@ class Yawn:
     def conditions(self, now: Moment) -> Iterator[Condition]:
         opening, peak, mouth = self._opening, self._peak, now.observation.mouth
         is_alerted = "yawn" in now.alerts
-        is_open = mouth and mouth.opening > thresholds.YAWN_OPEN_SHARE * self._settings.yawn_gap
+        least_gap = thresholds.YAWN_OPEN_SHARE * self._settings.yawn_gap
+        is_open = None if mouth is None else mouth.opening > least_gap
         # Talking keeps closing the mouth, so until the alert any closing starts the count again.
         release_s = thresholds.YAWN_WAVER_S if is_alerted else 0.0
         opening.update(now.time_s, is_open, release_s, memory_s(is_alerted))

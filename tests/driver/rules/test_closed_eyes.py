@@ -16,6 +16,7 @@ from tests.driver.timelines import (
     SUNGLASSES,
     YAWN,
     alerts,
+    at,
     ended,
     names,
     replay,
@@ -117,6 +118,23 @@ def test_unseen_time_is_neither_closed_nor_open(fps, gap):
     events = replay([(4, CALM), (0.8, CLOSED), (1, gap), (0.8, CLOSED)], fps)
     start = started(events, "microsleep")
     assert (start.began_s, start.offset_s) == pytest.approx((4, 6))
+
+
+def test_surely_shut_eyes_in_a_slightly_lowered_head_are_sleep_even_when_parked(fps):
+    assert "sleep" in names(replay([(6, CALM), *at(0, (5, seen(eyes=SHUT, drop=22)))], fps))
+
+
+@pytest.mark.parametrize("before", [[], [(6, CALM)]])
+@pytest.mark.parametrize(
+    "lolling", [PROFILE, seen(eyes=None, drop=-40, visibility=visibility.HEAD_TURNED)]
+)
+def test_a_sleeper_whose_head_lolls_out_of_sight_escalates(fps, before, lolling):
+    events = replay([*before, (2, CLOSED), (60, lolling)], fps)
+    assert ("unresponsive", "stopped") in alerts(events)
+
+
+def test_at_two_frames_a_second_one_open_frame_ends_a_closure():
+    assert alerts(replay([(6, CALM)] + [(0.5, CLOSED), (0.5, CALM)] * 5, 2)) == []
 
 
 def test_a_camera_of_one_frame_a_second_has_no_gaps():

@@ -13,6 +13,7 @@ from tests.driver.timelines import (
     GONE,
     LOWERED,
     PROFILE,
+    SHUT,
     SUNGLASSES,
     alerts,
     at,
@@ -86,7 +87,29 @@ def test_a_head_that_drops_out_of_view_is_alerted_for_as_long_as_it_is_gone(fps)
     assert statuses(events) == ["watching", "head_turned", "stopped"]
 
 
-def test_so_is_one_that_sinks_out_of_the_picture(fps):
+@pytest.mark.parametrize("stray", [seen(eyes=None, drop=10), seen(eyes=None, turn=50, drop=35)])
+def test_a_stray_sighting_does_not_end_a_collapse(fps, stray):
+    events = replay([(6, CALM), (1, DOWN), (10, GONE), (0.2, stray), (60, GONE)], fps)
+    assert alerts(events) == [("looking_away", "stopped"), ("unresponsive", "stopped")]
+
+
+def test_a_look_aside_that_becomes_a_collapse_starts_again_with_that_cause(fps):
+    events = replay([(30, CALM), (7, AWAY), (20, DOWN)], fps)
+    assert [reason for _, reason in alerts(events)] == ["head_down"] * 2 + ["stopped"] * 2
+    assert events[-2].cause == "head_down"
+
+
+def test_closed_eyes_in_a_head_that_is_turned_and_lowered_are_a_drop(fps):
+    events = replay([(30, CALM), (10, seen(eyes=SHUT, turn=50, drop=35))], fps)
+    assert started(events, "unresponsive").cause == "head_down"
+
+
+def test_darkness_is_a_collapse_only_if_the_head_was_down_as_it_fell(fps):
+    assert alerts(replay([(6, CALM), (0.2, seen(drop=16)), (0.2, CALM), (30, DARK)], fps)) == []
+    assert "unresponsive" in names(replay([(6, CALM), (0.4, DOWN), (30, DARK)], fps))
+
+
+def test_a_face_that_sinks_out_of_the_picture_is_a_collapse(fps):
     sinking = [(0.2, seen(eyes=None, face=Box(200, top, 130, 160))) for top in (150, 200, 250)]
     assert "unresponsive" in names(replay([(6, SUNGLASSES), *sinking, (20, GONE)], fps))
 
