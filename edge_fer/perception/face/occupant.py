@@ -69,8 +69,12 @@ class Occupant:
         """A face that was not being followed now has the seat."""
         gone_s = time_s - max(self.seen_s, self._kept_s)
         if not self._is_same_place(square) or gone_s > _SAME_PERSON_S:
-            is_takeover = self.is_challenged and not self._is_displaced(square, time_s)
-            self._displaced, self._displaced_s = self._usual if is_takeover else None, time_s
+            may_be_leaning = (
+                self.is_challenged
+                and abs(square.edge) < _MUCH_LARGER * abs(self._usual.edge)
+                and not self._is_displaced(square, time_s)
+            )
+            self._displaced, self._displaced_s = self._usual if may_be_leaning else None, time_s
             self.person += 1
             self._usual, self.rival, self._larger_since_s = square, self._displaced, math.inf
         self.follow(square, time_s)

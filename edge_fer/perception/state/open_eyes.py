@@ -15,8 +15,8 @@ _QUANTILE = 0.25
 # The line between open and closed is a logit. For a still picture it is 0. A driver's eyes are open
 # nearly all the time, so in a stream it starts higher. It rises further if that is needed to stay
 # midway between this person's open eyes and the usual logit of closed ones.
-_FIRST_LINE, _HIGHEST_LINE = 2.5, 4.0
-_CLOSED_LOGIT = 8.5
+_FIRST_LINE, _HIGHEST_LINE = 3.0, 4.5
+_CLOSED_LOGIT = 9.0
 
 
 class OpenEyes:

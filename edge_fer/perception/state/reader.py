@@ -19,7 +19,7 @@ YAWN_ABOVE = 0.5
 
 # Added to the network's logit, which learned from far more open eyes than closed. It is the most
 # that calls no more smiles closed, among the even-numbered people of the smile test.
-CLOSED_BIAS = 1.5
+CLOSED_BIAS = 2.5
 # The eyes get a sharper window of their own, this many eye distances and pixels wide.
 _EYES_UNITS, _EYES_PX = 2.1, 112
 # The far eye of a turned head counts less from the first yaw on, and is hidden from the second.

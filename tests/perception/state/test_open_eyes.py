@@ -3,8 +3,8 @@ import pytest
 from edge_fer.perception.state.open_eyes import OpenEyes
 from edge_fer.perception.state.reader import Eye
 
-WIDE, NARROW = Eye(0.005, 0.32, 0, 0), Eye(0.6, 0.13, 0, 0)
-DOUBTFUL, SHUT = Eye(0.95, 0.08, 0, 0), Eye(0.999, 0.0, 0, 0)
+WIDE, NARROW = Eye(0.005, 0.32, 0, 0), Eye(0.7, 0.13, 0, 0)
+DOUBTFUL, SHUT = Eye(0.97, 0.08, 0, 0), Eye(0.999, 0.0, 0, 0)
 
 
 def after(*history):
