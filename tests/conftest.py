@@ -66,9 +66,9 @@ def start_collector(tmp_path):
     """Starts `edge-fer collect` on a store of the test's own, and waits until it has subscribed."""
     started = []
 
-    def start(url, *arguments, folder="fleet"):
+    def start(url, *arguments, folder="fleet", wait=True):
         started.append(Collector("--mqtt", url, "--state-dir", tmp_path / folder, *arguments))
-        return started[-1].said("Collecting")
+        return started[-1].said("Collecting" * wait)
 
     yield start
     for collector in started:

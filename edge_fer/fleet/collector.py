@@ -84,18 +84,17 @@ class Collector:
         connection = connect(self._broker, self._client_id, None, self._inbox.append, True)
         try:
             for topic, qos in self._topics.items():
-                if refusal := connection.subscribe(topic, qos):
-                    raise BrokerError(
-                        f"refuses a subscription ({refusal.words}); let this user read {topic}"
-                    )
-            session = "resumed" if connection.session_present else "new"
-            self._log("session", f"Collecting from {self._broker}, in a {session} session")
+                connection.subscribe(topic, qos)
+            announced = False
             while not self._stopping:
-                timeout_s = 0.0 if self._inbox else _IDLE_S
+                timeout_s = _IDLE_S
                 while len(self._inbox) < _BATCH and connection.wait(timeout_s):
                     timeout_s = 0.0
                 self._commit(connection)
-                self._fault, self._retry_s = None, _FIRST_RETRY_S
+                if not announced and connection.is_subscribed():
+                    announced, self._fault, self._retry_s = True, None, _FIRST_RETRY_S
+                    session = "resumed" if connection.session_present else "new"
+                    self._log("session", f"Collecting from {self._broker}, in a {session} session")
         finally:
             connection.close()
 
@@ -118,8 +117,7 @@ class Collector:
                 refused += 1
                 self._log("refused", f"a message on {message.topic} is refused: {error}"[:300])
         added = self._store.add(events, healths, refused)
-        for message in self._inbox:
-            connection.acknowledge(message)
+        connection.acknowledge(self._inbox)
         self._inbox.clear()
         self.counts.update(stored=added.events, repeats=added.repeats, refused=refused)
         for gap in added.gaps:

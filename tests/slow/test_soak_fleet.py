@@ -139,10 +139,16 @@ def send_from_1000_vehicles(port, rounds):
         link.close()
 
 
-def test_collect_takes_5000_events_a_second_in_flat_memory(broker, start_collector, tmp_path):
+@pytest.mark.parametrize("away", [False, True])
+def test_collect_takes_5000_events_a_second_in_flat_memory(broker, start_collector, tmp_path, away):
     rounds, fleet = sized(200), tmp_path / "fleet"
     collector, total = start_collector(start_as_shipped(broker).url), 1000 * sized(200)
-    threading.Thread(target=send_from_1000_vehicles, args=(broker.port, rounds)).start()
+    if away:  # The whole load then waits at the broker.
+        collector.end()
+        send_from_1000_vehicles(broker.port, rounds)
+        collector = start_collector(broker.url, wait=False)
+    else:
+        threading.Thread(target=send_from_1000_vehicles, args=(broker.port, rounds)).start()
     wait_for(lambda: count_in(fleet))
     began_s, levels_mb = time.monotonic(), []
     for share in (0.25, 1):
@@ -150,8 +156,10 @@ def test_collect_takes_5000_events_a_second_in_flat_memory(broker, start_collect
         levels_mb.append(memory_mb(collector.process.pid))
     rate = total / (time.monotonic() - began_s)
     print(f"\nCollected {total} at {rate:.0f} a second; MB after a quarter and all: {levels_mb}")
-    assert "gap" not in collector.end()
-    assert (rate > 5000, levels_mb[1] - levels_mb[0] < 5) == (True, True)
+    said = collector.end()
+    assert "gap" not in said
+    assert "the broker" not in said
+    assert (rate > 5000, max(levels_mb) < 120 and levels_mb[1] - levels_mb[0] < 5) == (True, True)
 
 
 def test_a_month_of_20_vehicles_is_reported_in_10_s(tmp_path, visit):  # noqa: F811

@@ -8,7 +8,7 @@ import select
 import socket
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -71,6 +71,8 @@ class Connection:
         self.is_v5 = version == MQTTv5
         self.heard_s = time.monotonic()  # when the broker last sent anything
         self._answers: dict[int, Any] = {}  # by packet id; the login's is 0
+        self._subscribing: dict[int, str] = {}  # topics by packet id
+        self._acknowledged_s = 0.0
         self._lost: BrokerError | None = None
         self._socket_error = ""
         self._client = client = Client(
@@ -125,16 +127,31 @@ class Connection:
             words = f"Packet too large: {size} bytes, and it takes {self._max_packet_bytes}"
             return Refusal(words, Refusal.TOO_LARGE, certain=True)
         retain = retain and self.can_retain
+        self._answers.clear()  # Packet ids come round again.
         mid = self._client.publish(topic, payload, self.qos, retain, properties).mid
         reason = self._answer_to(mid, ANSWER_S)
         return Refusal(str(reason), reason.value) if reason.is_failure else None
 
-    def subscribe(self, topic: str, qos: int) -> Refusal | None:
-        reason = self._answer_to(self._client.subscribe(topic, qos)[1] or -1, ANSWER_S)
-        return Refusal(str(reason), reason.value) if reason.is_failure else None
+    def subscribe(self, topic: str, qos: int) -> None:
+        """It does not wait: the answer may come behind all that a session has queued."""
+        self._subscribing[self._client.subscribe(topic, qos)[1] or -1] = topic
 
-    def acknowledge(self, message: Any) -> None:
-        self._client.ack(message.mid, message.qos)
+    def is_subscribed(self) -> bool:
+        """Whether every subscription has been granted. A refusal raises BrokerError."""
+        for packet_id in self._subscribing.keys() & self._answers.keys():
+            topic, reason = self._subscribing.pop(packet_id), self._answers.pop(packet_id)
+            if reason.is_failure:
+                raise BrokerError(f"refuses a subscription ({reason}); let this user read {topic}")
+        return not self._subscribing
+
+    def acknowledge(self, messages: Iterable[Any]) -> None:
+        link = self._client.socket()
+        _send_at_once(link, False)  # so that they share packets
+        for message in messages:
+            if message.qos:
+                self._client.ack(message.mid, message.qos)
+                self._acknowledged_s = time.monotonic()
+        _send_at_once(link, True)
 
     def wait(self, timeout_s: float, wakeup: socket.socket | None = None) -> bool:
         """Handles one packet, if one comes before the timeout or `wakeup`. True if one did."""
@@ -156,7 +173,10 @@ class Connection:
             self.heard_s = time.monotonic()
         if client.want_write():
             client.loop_write()
-        client.loop_misc()
+        # While both sides are talking, skip the keepalive: the answer to a ping would come behind
+        # a long queue, and paho would hang up.
+        if not (readable and self.heard_s - self._acknowledged_s < KEEPALIVE_S / 2):
+            client.loop_misc()
         return readable
 
     def close(self) -> None:
@@ -175,7 +195,7 @@ class Connection:
             properties.SessionExpiryInterval = _NEVER_EXPIRES
             properties.ReceiveMaximum = _RECEIVE_MAXIMUM
             options = {"clean_start": False, "properties": properties}
-        self._client.on_socket_open = _disable_nagle
+        self._client.on_socket_open = lambda _, __, link: _send_at_once(link, True)
         try:
             self._client.connect(broker.host, broker.port, KEEPALIVE_S, **options)
         except ssl.SSLError as error:
@@ -225,9 +245,13 @@ def _silent() -> BrokerError:
     return BrokerError("does not answer; check the network and the broker", _KEEPALIVE)
 
 
-def _disable_nagle(client: Any, userdata: None, link: Any) -> None:
-    with suppress(OSError):
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+def _send_at_once(link: Any, at_once: bool) -> None:
+    """Whether small writes go out one by one, or are gathered."""
+    if link is not None:
+        with suppress(OSError):
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, at_once)
+            if hasattr(socket, "TCP_CORK"):
+                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, not at_once)
 
 
 def connect(
