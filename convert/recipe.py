@@ -1,5 +1,6 @@
 """Remakes the shipped bundle, and the float weights that fine-tuning starts from."""
 
+import copy
 import shutil
 from pathlib import Path
 
@@ -25,6 +26,10 @@ from training.run import finish_run, start_run
 
 EPOCHS = 70
 SEED = 0
+# The last stage leaves out the sets that call near-neutral faces expressions. The networks keep
+# most of what those taught, and take the line between neutral and the rest from the others.
+_FINISHING_SHARE = 1 / 14  # of the epochs
+_FINISHING_RATE = 0.002
 TERMS = "For non-commercial research and evaluation only, because of the data's terms."
 _SMILE_WIDTH = 0.92  # in eye distances
 
@@ -58,6 +63,18 @@ def _training_samples(sets: dict[Source, list[Example]], prepared: Prepared) -> 
     return samples
 
 
+def _finished(trained: Trainer, samples: list[Sample]) -> Trainer:
+    """Trains a little further, more gently, on `samples` alone."""
+    method = copy.copy(trained.method)
+    method.epochs = max(round(method.epochs * _FINISHING_SHARE), 1)
+    method.learning_rate = _FINISHING_RATE
+    trainer = Trainer(method, LABELS, samples, SEED)
+    for file, network in trained.networks.items():
+        trainer.ensemble.networks[file].set_weights(network.get_weights())
+    trainer.fit()
+    return trainer
+
+
 def _install(run: Path, files: tuple[str, ...]) -> None:
     convert(run, SHIPPED_BUNDLE, print)
     SHIPPED_WEIGHTS.mkdir(exist_ok=True)
@@ -84,10 +101,16 @@ def recipe(data: Path, out: Path, epochs: int, bfloat16: bool, install: bool) ->
     prepared = prepare(examples, method, cropped=False)
     print_problems(prepared.problems)
     samples = _training_samples(sets, prepared)
-    checks = prepared.samples([e for e in examples if e.split == "validation"], LABELS)
+    # The temperature is fitted on the first set that has a validation part. FER+ is the last
+    # resort: its small faces get timid answers, so it would make the bundle too sure of others.
+    parts = ([e for e in found if e.split == "validation"] for found in sets.values())
+    checks = prepared.samples(next(filter(None, parts), []), LABELS)
 
     trainer = Trainer(method, LABELS, samples, SEED)
     trainer.fit(checkpoint=checkpoint)
+    left_out = {source.folder for source in sets if source.strict_neutral}
+    if left_out and any(not (s.strict_neutral or s.assumed_neutral) for s in sets):
+        trainer = _finished(trainer, [s for s in samples if s.set_name not in left_out])
     if checks:
         trainer.calibrate(checks)
 

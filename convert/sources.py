@@ -109,6 +109,7 @@ class Source(NamedTuple):
     credit: str = ""  # with its terms
     from_the_web: bool = False  # and so may share pictures with another set
     assumed_neutral: bool = False  # nobody labelled its expressions
+    strict_neutral: bool = False  # it gives other labels to faces that are all but neutral
 
     def examples(self, data: Path) -> list[Example]:
         folder = data / self.folder
@@ -120,7 +121,12 @@ _RESEARCH = "non-commercial research only"
 SOURCES = (
     Source("rafdb", _rafdb, 16_000, f"RAF-DB (Li, Deng and Du 2017): {_RESEARCH}", True),
     Source(
-        "affectnet", _affectnet, 11_000, f"AffectNet (Mollahosseini et al. 2017): {_RESEARCH}", True
+        "affectnet",
+        _affectnet,
+        11_000,
+        f"AffectNet (Mollahosseini et al. 2017): {_RESEARCH}",
+        True,
+        strict_neutral=True,
     ),
     Source(
         "ferplus",

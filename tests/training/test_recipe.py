@@ -26,6 +26,7 @@ def test_the_recipe_trains_on_the_sets_given_without_copies_of_test_pictures(tmp
         "rafdb/test/happy/test_0001_aligned.jpg": smile,
         "rafdb/train/happy/train_00001_aligned.jpg": np.fliplr(smile),
         "rafdb/train/neutral/train_00002_aligned.jpg": other,
+        "affectnet/neutral/1.jpg": other,
         "kdef/AF01/AF01HAS.JPG": smile,
         "kdef/AF01/AF01HAFL.JPG": smile,  # a full profile
         "kdef/AF05/AF05HAS.JPG": smile,  # a person who is kept to report
@@ -40,8 +41,8 @@ def test_the_recipe_trains_on_the_sets_given_without_copies_of_test_pictures(tmp
     flags = ("--out", tmp_path / "run", "--epochs", 1, "--no-install")
     command(tmp_path / "data", *flags, start=[sys.executable, "-c", one_short_epoch], cwd=REPO)
     origin = json.loads((tmp_path / "run/manifest.json").read_text())["origin"]
-    assert origin["pictures"] == 2
-    assert [credit.split()[0] for credit in origin["data"]] == ["RAF-DB", "KDEF"]
+    assert origin["pictures"] == 3
+    assert [credit.split()[0] for credit in origin["data"]] == ["RAF-DB", "AffectNet", "KDEF"]
 
 
 def test_a_copy_is_found_after_cropping_and_shrinking_and_another_picture_is_not(recognizer):

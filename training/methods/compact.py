@@ -1,6 +1,5 @@
 """Our own method, and the shipped models': two small networks, one of them for both eyes."""
 
-import math
 from typing import Any, NamedTuple
 
 import keras
@@ -9,7 +8,7 @@ from keras import layers
 
 from edge_fer.arrays import Image
 from edge_fer.perception.expression.inputs import Region, RegionInput
-from edge_fer.perception.expression.labels import NEUTRAL
+from edge_fer.perception.expression.labels import LABELS
 from edge_fer.perception.expression.manifest import Voter
 from edge_fer.perception.face.face import Face, face_at
 from edge_fer.perception.face.window import Window
@@ -19,9 +18,11 @@ from training.muon import ConvMuon
 
 LOGITS_LAYER = "expression_logits"
 _RED_SHARE = 0.4
-# The networks learn no label frequencies, so the bundle supplies them: a driver's face is taken to
-# be this many times as often neutral, or happy, as it is any one of the other labels.
-_PRIOR_ODDS = {NEUTRAL: 4.0, "happiness": 2.0}
+# The networks learn no label frequencies, so the bundle supplies a prior: the square root of each
+# label's share, which is halfway between the best prior for accuracy and the best for mean recall.
+# These are its percentages in the training parts of FER+ and RAF-DB together.
+_PERCENTS = dict(zip(LABELS, (7.7, 2.2, 2.3, 30.7, 13.6, 11.5, 32.0), strict=True))
+_OTHER_PERCENT = 10.0
 
 
 class KeptFace(NamedTuple):
@@ -93,7 +94,8 @@ class Compact(Method):
         return {file: _build_network(len(labels)) for file in files}
 
     def bias(self, labels: tuple[str, ...]) -> tuple[float, ...]:
-        return tuple(round(math.log(_PRIOR_ODDS.get(label, 1)), 4) for label in labels)
+        percents = np.array([_PERCENTS.get(label, _OTHER_PERCENT) for label in labels])
+        return tuple((np.log(percents / _OTHER_PERCENT) / 2).round(4).tolist())
 
     def optimizer(self, rate: keras.optimizers.schedules.LearningRateSchedule) -> keras.Optimizer:
         return ConvMuon(rate, weight_decay=0.1, momentum=0.9, ns_steps=4)
