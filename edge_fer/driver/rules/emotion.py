@@ -65,10 +65,11 @@ class Emotion:
 
     def _hold_s(self, now: Moment, label: str) -> float:
         hold_s, mouth = self._settings.emotion_hold_s, now.observation.mouth
-        if now.asleep or label in _EVERYDAY:
+        if label in _EVERYDAY or (now.asleep and self.label in (NEUTRAL, None)):
             return hold_s
         # The start of a yawn looks like surprise or anger, so those wait until it is clearly none.
-        if mouth and mouth.opening > thresholds.YAWN_OPEN_SHARE * self._settings.yawn_gap:
+        is_open = mouth and mouth.opening > thresholds.YAWN_OPEN_SHARE * self._settings.yawn_gap
+        if is_open and not now.asleep:
             return max(hold_s, self._settings.yawn_s * (2 if now.yawning else 0.75))
         return hold_s * (thresholds.UNKNOWN_HOLDS if label == UNKNOWN else thresholds.RARE_HOLDS)
 
