@@ -29,8 +29,9 @@ _EDGE_UNITS = 0.15
 # Degrees that the eye turns for an iris that moves by one eye width: the eye is about 30 mm wide,
 # and its iris 12 mm from the centre of the eyeball.
 _DEG_AN_EYE_WIDTH = math.degrees(30 / 12)
-# The lids hide the top and bottom of the iris, and the teacher sees half of its rise and fall.
-_VERTICAL_GAIN = 2.0
+# The network understates the iris's movement: by a third sideways, against its teacher on the
+# even-numbered drivers, and by about half up and down, where the lids hide the iris's edge.
+_SIDEWAYS_GAIN, _VERTICAL_GAIN = 1.5, 2.0
 # Where the iris is when the eye looks where the head points: its height, and how far it seems to
 # move as the head turns, since it stands in front of the corners. Medians on KDEF and Pointing'04.
 _IRIS_AHEAD_Y = -0.055
@@ -76,7 +77,7 @@ def gaze_of(head: Direction, eyes: Eye | None) -> Direction | None:
         return None
     ahead_x = _IRIS_PARALLAX * math.sin(math.radians(head.yaw_deg))
     return Direction(
-        head.yaw_deg + _DEG_AN_EYE_WIDTH * (eyes.iris_x - ahead_x),
+        head.yaw_deg + _DEG_AN_EYE_WIDTH * (_SIDEWAYS_GAIN * eyes.iris_x - ahead_x),
         head.pitch_deg - _VERTICAL_GAIN * _DEG_AN_EYE_WIDTH * (eyes.iris_y - _IRIS_AHEAD_Y),
     )
 
