@@ -18,7 +18,7 @@ _NEGATIVE = ("anger", "disgust", "fear", "sadness")
 
 def _emotions(clip: Clip, models: Path | None) -> list[EmotionEvent]:
     monitor = Monitor(models)
-    with closing(open_recording(clip.path, CameraSettings().fps)) as recording:
+    with closing(open_recording(clip.path, CameraSettings())) as recording:
         events = [event for time_s, image in recording for event in monitor.step(image, time_s)]
     return [event for event in events if isinstance(event, EmotionEvent)]
 

@@ -9,6 +9,14 @@ class InputError(EdgeFerError):
     """A picture, video or data set cannot be used."""
 
 
+class DamageError(InputError):
+    """Part of a recording was lost. It is raised after the rest has been read."""
+
+    def __init__(self, message: str, lost_s: float) -> None:
+        super().__init__(message)
+        self.lost_s = lost_s  # before the last frame that was read
+
+
 class ModelError(EdgeFerError):
     """A bundle, training run or landmark network cannot be used."""
 

@@ -71,7 +71,19 @@ vote = click.option(
 landmarks = click.option("--landmarks", metavar="KIND", help="litert, or the mediapipe package.")
 seat = click.option("--seat", metavar="SIDE", help="Where the driver is: left, right or any.")
 reading = together(models, vote, landmarks, seat)
-fps = click.option("--fps", type=float, help="A camera's cap, or a folder's rate.  [default: 15]")
+fps = click.option(
+    "--fps",
+    type=float,
+    help="Frames a second: the most to read from a camera, or the rate of a folder of frames "
+    "(both 15 by default), or the rate of a raw stream such as .h264.",
+)
+track = click.option(
+    "--track",
+    type=click.IntRange(1),
+    metavar="NUMBER",
+    help="Which of a file's video tracks to read, from 1.  [default: the one that shows a face]",
+)
+recording = together(fps, track)
 cropped = click.option(
     "--cropped", is_flag=True, help="Score each picture as a face, even with no landmarks found."
 )
@@ -115,6 +127,8 @@ data = together(
 _SETTING_OF = {
     "source": "camera.source",
     "fps": "camera.fps",
+    "raw_fps": "camera.raw_fps",
+    "track": "camera.track",
     "mqtt": "mqtt.url",
     "seat": "driver.seat",
     "emotion": "driver.emotion",
@@ -127,6 +141,7 @@ _SETTING_OF = {
 def settings_from(config: Path | None = None, **flags: Any) -> Any:
     from edge_fer.service.settings import load_settings
 
+    flags["raw_fps"] = flags.get("fps")
     return load_settings(config, {_SETTING_OF.get(flag, flag): v for flag, v in flags.items()})
 
 

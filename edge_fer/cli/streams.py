@@ -15,7 +15,12 @@ from edge_fer.cli.shell import logging_in_background, with_progress
 
 @click.command()
 @options.together(
-    options.source, options.state_dir, options.mqtt, options.config, options.fps, options.reading
+    options.source,
+    options.state_dir,
+    options.mqtt,
+    options.config,
+    options.recording,
+    options.reading,
 )
 @options.speed
 @click.option("--warn", is_flag=True, help="Sound warnings. A replay then plays at its true speed.")
@@ -45,7 +50,7 @@ def _replay(settings: Any, console: Any) -> None:
     from edge_fer.sources.choose import at_true_speed
     from edge_fer.sources.files import open_recording
 
-    with closing(open_recording(Path(settings.camera.source), settings.camera.fps)) as recording:
+    with closing(open_recording(Path(settings.camera.source), settings.camera)) as recording:
         daemon = _start(settings, console, replay=True)
         _stop_on_signals(daemon)
         frames = with_progress(recording, hide=sys.stdout.isatty())

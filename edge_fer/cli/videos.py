@@ -20,7 +20,7 @@ _REPLAY = options.together(
     click.argument("video", type=options.PATH),
     click.option("--speed", "speeds", type=options.PATH, help="A CSV of times and speeds."),
     options.config,
-    options.fps,
+    options.recording,
     options.reading,
 )
 
@@ -36,7 +36,7 @@ class _Replay:
         self._settings = options.settings_from(**flags)
         self._speeds = None if speeds is None else SpeedTable(speeds)
         self.monitor = monitor_for(self._settings)
-        self.recording = open_recording(video, self._settings.camera.fps)
+        self.recording = open_recording(video, self._settings.camera)
 
     def frames(self, hide_progress: bool = False) -> Iterator["Frame"]:
         with closing(self.recording):

@@ -111,7 +111,7 @@ def _unsure_s(spans: list[Span], length_s: float) -> float:
 
 def _play(clip: Clip, contender: Contender, camera: CameraSettings) -> ClipScore:
     events, time_s = [], 0.0
-    with closing(open_recording(clip.path, camera.fps)) as recording:
+    with closing(open_recording(clip.path, camera)) as recording:
         for time_s, image in recording:
             events += contender.step(camera.upright(image), time_s)
     length_s = time_s + 1 / recording.fps

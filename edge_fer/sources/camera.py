@@ -29,6 +29,8 @@ class CameraSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     metering: Literal["centre", "spot", "matrix"] = "centre"
     exposure_stops: Annotated[float, Meta(ge=-8, le=8)] = 0.0
     password_file: Path | None = None
+    track: Annotated[int, Meta(ge=1)] | None = None
+    raw_fps: Annotated[float, Meta(ge=1, le=120)] | None = None
 
     def upright(self, image: Image) -> Image:
         """The picture as the driver would be seen from the front."""

@@ -72,7 +72,7 @@ def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, No
     """The first seconds of any source, upright, for a person who is waiting: a fault raises."""
     open_camera = camera_opener(settings)
     source = (
-        open_recording(Path(str(settings.source)), settings.fps)
+        open_recording(Path(str(settings.source)), settings)
         if open_camera is None
         else LiveSource(open_camera, settings.fps)
     )
