@@ -8,8 +8,22 @@ from typing import Any
 import click
 
 from edge_fer.errors import InputError
+from edge_fer.paths import with_home_expanded
 
-PATH = click.Path(path_type=Path)
+
+class _UsersPath(click.Path):
+    """A path in which `~/` means the home folder. A shell leaves it as it is in `--out=~/x`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and (value == "~" or "/" in value):
+            try:
+                value = with_home_expanded(value)
+            except ValueError as error:
+                raise InputError(str(error)) from None
+        return super().convert(value, param, ctx)
+
+
+PATH = _UsersPath(path_type=Path)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 # No event lies outside these, and any time zone can show them.
 _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1800, 9100))

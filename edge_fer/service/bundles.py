@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from edge_fer.errors import ModelError
+from edge_fer.events.record import UNREADABLE
 from edge_fer.perception.expression.bundle import Bundle
 from edge_fer.perception.expression.manifest import FILE_NAME
 from edge_fer.perception.recognizer import Recognizer
@@ -29,7 +30,7 @@ def _chosen(state_dir: Path) -> _Chosen:
         return msgspec.json.decode(path.read_bytes(), type=_Chosen)
     except (FileNotFoundError, NotADirectoryError):
         return _Chosen()
-    except msgspec.DecodeError as error:
+    except UNREADABLE as error:
         raise ModelError(f"{path} is damaged; delete it, and install the bundle again") from error
 
 

@@ -16,6 +16,7 @@ from edge_fer.driver.thresholds import DriverSettings
 from edge_fer.errors import SettingsError
 from edge_fer.outputs.mqtt.broker import MqttSettings
 from edge_fer.outputs.warnings.settings import WarningSettings
+from edge_fer.paths import with_home_expanded
 from edge_fer.perception.expression.manifest import VoteRule
 from edge_fer.perception.recognizer import LandmarksSetting
 from edge_fer.service.driver_id import MAX_ID_LENGTH, is_valid_id
@@ -23,6 +24,9 @@ from edge_fer.sources.camera import CameraSettings
 from edge_fer.vehicle.settings import VehicleSettings, is_speed_table
 
 _MAX_FILE_BYTES = 1_000_000
+# The TOML parser's time and memory grow with the square of the number of parts in a dotted key.
+_MAX_KEY_PARTS = 100
+_KEY_PART = re.compile(r"""\.[ \t]*[\w"'-]""")
 _MAX_TAGS = 32  # Every event carries them all.
 
 
@@ -117,7 +121,10 @@ def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Set
     values = {} if path is None else _read(path)
     vehicle = values.get("vehicle")
     if isinstance(vehicle, dict) and is_speed_table(vehicle.get("speed")):
-        vehicle["speed"] = str(_beside(path, vehicle["speed"]))
+        try:
+            vehicle["speed"] = str(_beside(path, vehicle["speed"]))
+        except ValueError as error:
+            raise SettingsError(f"{path}: vehicle.speed: {error}") from None
     for key, value in (flags or {}).items():
         *table, name = key.split(".")
         holder = values.setdefault(table[0], {}) if table else values
@@ -136,20 +143,34 @@ def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Set
 
 
 def _read(path: Path) -> dict[str, Any]:
+    too_deep = f"{path} is nested too deeply; write [table] lines, each followed by key = value"
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_MAX_FILE_BYTES + 1)
         if len(text) > _MAX_FILE_BYTES:
             raise SettingsError(f"{path} is over 1 MB; give a settings file")
-        return msgspec.toml.decode(text)
+        if any(len(_KEY_PART.findall(line)) > _MAX_KEY_PARTS for line in text.split("\n")):
+            raise SettingsError(too_deep)
+        values = msgspec.toml.decode(text)
+        if _holds_nul(values):
+            raise SettingsError(f"{path} has \\u0000 in a value, which no name can hold; remove it")
+        return values
+    except RecursionError:
+        raise SettingsError(too_deep) from None
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}; check the path") from error
     except UnicodeError as error:
         raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, ValueError) as error:  # The second: a number of 5,000 digits.
         raise SettingsError(
             f'{path} is not TOML: {error}; write key = value, with text in straight "quotes"'
         ) from error
+
+
+def _holds_nul(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_nul, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and "\0" in value
 
 
 def _beside(settings_path: Path | None, name: str) -> Path:
@@ -157,7 +178,7 @@ def _beside(settings_path: Path | None, name: str) -> Path:
     credentials = os.environ.get("CREDENTIALS_DIRECTORY")
     if credentials and Path(credentials, name).is_file():
         return Path(credentials, name)
-    return (settings_path or Path()).parent / Path(name).expanduser()
+    return (settings_path or Path()).parent / with_home_expanded(name)
 
 
 def _explain(message: str) -> str:
@@ -177,6 +198,8 @@ def _explain(message: str) -> str:
         return f"{key} cannot be {wrong[1]}; did you mean {nearest}? It takes {', '.join(allowed)}"
     if key == "warnings.command":
         return f'{key} is not a list; write it as ["program", "argument"], which no shell reads'
+    if "; " in cause:  # It is our own message, and has its next step.
+        return f"{key}: {cause}"
     wanted = cause.replace(" | null", "").replace("`object`", "`table`").replace("`", "")
     return f"{key}: {wanted[0].lower()}{wanted[1:]}; see docs/settings.md"
 

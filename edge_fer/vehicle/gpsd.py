@@ -4,6 +4,7 @@ import socket
 
 import msgspec
 
+from edge_fer.events.record import UNREADABLE
 from edge_fer.vehicle.live import Readings, lines_from
 from edge_fer.vehicle.speed import MAX_KMH, SpeedError
 
@@ -24,7 +25,7 @@ class _Report(msgspec.Struct):
 def _reading(line: bytes) -> float | str | None:
     try:
         report = msgspec.json.decode(line, type=_Report)
-    except (msgspec.DecodeError, UnicodeError):
+    except UNREADABLE:
         return None
     if report.kind != "TPV":
         return None

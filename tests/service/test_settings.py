@@ -1,14 +1,18 @@
 import re
+from pathlib import Path
 
+import click
 import pytest
 from msgspec import inspect
 
-from edge_fer.errors import SettingsError
+from edge_fer.cli import commands
+from edge_fer.errors import ModelError, SettingsError
 from edge_fer.outputs.mqtt.broker import Broker
 from edge_fer.service import host
+from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.settings import Settings, load_settings
 from edge_fer.sources.choose import camera_opener
-from tests.support import REPO, command
+from tests.support import REPO, command, refusal
 
 
 @pytest.fixture
@@ -53,12 +57,53 @@ def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
         ("[vehicle]\nspeed = 80", "vehicle.speed: expected str | array"),
         ('driver_id = "a\\nb"', "give one line"),
         ("[tags]\ndepot = [1]", "expected int | str"),
+        ('vehicle.speed = "~nobody-such/a.csv"', "vehicle.speed: ~nobody-such is no user's home"),
+        ('state_dir = "a\\u0000"', "which no name can hold"),
+        ('warnings.command = ["a\\u0000"]', "which no name can hold"),
+        pytest.param("a = " + "[" * 9999 + "]" * 9999, "nested too deeply", id="deep lists"),
+        pytest.param("a = " + "{a = " * 9999, "nested too deeply", id="deep tables"),
+        pytest.param("a." * 400_000 + "a = 1", "nested too deeply", id="deep key"),
+        pytest.param("[" + "'a' . " * 99_000 + "a]", "nested too deeply", id="deep header"),
+        pytest.param("camera.fps = " + "9" * 9999, "is not TOML", id="long number"),
     ],
 )
 def test_a_mistake_is_named(load, text, message):
     with pytest.raises(SettingsError, match=re.escape(message)) as caught:
         load(text)
     assert "hunter2" not in str(caught.value)
+
+
+def path_keys(kind, prefix=""):
+    for field in kind.fields:
+        if isinstance(field.type, inspect.StructType):
+            yield from path_keys(field.type, f"{field.name}.")
+        elif "Path" in repr(field.type):
+            yield prefix + field.name
+
+
+@pytest.mark.parametrize("key", list(path_keys(inspect.type_info(Settings))))
+def test_every_path_setting_names_an_unknown_home_folder(load, key):
+    with pytest.raises(SettingsError, match=f"{key}: ~nobody-such is no user's home folder; give"):
+        load(f'{key} = "~nobody-such/a"')
+
+
+def test_every_path_flag_expands_a_home_folder_and_keeps_a_name_that_only_starts_alike(tmp_path):
+    groups = [commands, *(c for c in commands.commands.values() if isinstance(c, click.Group))]
+    flags = [flag for group in groups for c in group.commands.values() for flag in c.params]
+    paths = [flag.type for flag in flags if isinstance(flag.type, click.Path)]
+    assert len(paths) > 20
+    for path in paths:
+        assert path.convert("~/a", None, None) == Path.home() / "a"
+        assert path.convert("~draft.jpg", None, None) == Path("~draft.jpg")
+    assert "no user's home" in refusal("events", "--state-dir", "~nobody-such/a", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("text", [b'{"a":' + b"[" * 99_000, b'{"current": "\xff"}'], ids=len)
+def test_a_damaged_choice_of_bundle_is_named(tmp_path, text):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/chosen.json").write_bytes(text)
+    with pytest.raises(ModelError, match="damaged"):
+        installed_bundle(tmp_path)
 
 
 def test_a_file_of_speeds_is_beside_the_settings_unless_it_is_a_flag(load, tmp_path):
