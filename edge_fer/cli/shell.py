@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from edge_fer.core_dumps import keep_memory_out_of_core_dumps
 from edge_fer.errors import EdgeFerError, SettingsError
 
 # sysexits.h's EX_CONFIG. The systemd unit does not restart on it.
@@ -79,6 +80,7 @@ def _silence_native_libraries() -> None:
 
 
 def run_command(command: click.Command) -> None:
+    keep_memory_out_of_core_dumps()
     _replace_closed_stdout()
     # NumPy's pool spins after each call, and nothing here is large enough to gain from it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

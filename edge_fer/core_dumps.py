@@ -1,0 +1,15 @@
+"""Keeps pictures of the driver out of core dumps."""
+
+import resource
+from contextlib import suppress
+from pathlib import Path
+
+
+def keep_memory_out_of_core_dumps() -> None:
+    """Applies to this process, and to every program that it starts afterwards."""
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
+    # Linux ignores that limit when it pipes dumps to a program such as Ubuntu's apport. An empty
+    # filter leaves all of the process's data out of them. See core(5).
+    with suppress(FileNotFoundError):
+        Path("/proc/self/coredump_filter").write_text("0")
