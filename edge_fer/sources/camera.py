@@ -28,6 +28,8 @@ class CameraSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     noir: bool = False
     metering: Literal["centre", "spot", "matrix"] = "centre"
     exposure_stops: Annotated[float, Meta(ge=-8, le=8)] = 0.0
+    # From a steering column or a mirror, a driver's face is about 0.5 to 0.8 m away.
+    focus_m: Annotated[float, Meta(ge=0.1, le=100)] = 0.6
     password_file: Path | None = None
     track: Annotated[int, Meta(ge=1)] | None = None
     raw_fps: Annotated[float, Meta(ge=1, le=120)] | None = None
@@ -44,9 +46,15 @@ class Camera(Protocol):
         """Waits for the next frame, or raises CameraError. It may also hang for ever."""
 
     def retrieve(self) -> Image:
-        """The frame last grabbed, as BGR in an array of its own. Skipped frames are not decoded."""
+        """The frame last grabbed, in an array of its own: BGR, or 2-D from a mono camera.
 
-    def interrupt(self) -> None:
-        """From another thread: makes a hung `grab` return, if this camera has a way."""
+        Costly work such as decoding belongs here, because not every grabbed frame is used.
+        """
+
+    def interrupt(self) -> float | None:
+        """From another thread: makes a hung `grab` return, if this camera has a way.
+
+        It never blocks. A camera that needs time to stop cleanly returns the most seconds.
+        """
 
     def close(self) -> None: ...

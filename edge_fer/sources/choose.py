@@ -9,15 +9,19 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import cv2
+
 from edge_fer.errors import SettingsError
 from edge_fer.secrets import read_secret
 from edge_fer.sources.camera import Camera, CameraSettings
-from edge_fer.sources.capture import open_rtsp, open_usb
 from edge_fer.sources.files import open_recording
 from edge_fer.sources.frame import Frame
-from edge_fer.sources.gstreamer import GStreamerCamera, jetson_pipeline, users_pipeline
+from edge_fer.sources.gstreamer import open_users_pipeline
+from edge_fer.sources.jetson import Sensor
 from edge_fer.sources.live import LOST_S, LiveSource
 from edge_fer.sources.pi import PiCamera
+from edge_fer.sources.rtsp import open_rtsp
+from edge_fer.sources.usb import UsbCamera
 
 _KINDS = "a video, a folder, a USB camera's number, picamera, jetson or rtsp://HOST/PATH"
 
@@ -30,16 +34,16 @@ def camera_opener(settings: CameraSettings) -> Callable[[], Camera] | None:
     if re.fullmatch("[0-9]+", source):
         source = f"/dev/video{source}"
     if source.startswith(("/dev/video", "/dev/v4l/")):
-        return partial(open_usb, source, settings)
+        return partial(UsbCamera, source, settings)
     if board := re.fullmatch("(picamera|jetson)(?::([0-9]+))?", source.lower()):
         number = int(board[2] or 0)
         if board[1] == "picamera":
             return partial(PiCamera, number, settings)
-        return partial(GStreamerCamera, jetson_pipeline(number, settings), settings)
+        return Sensor(number, settings).open
     try:
         if source.startswith("gst:"):
             shlex.split(source)
-            return partial(GStreamerCamera, users_pipeline(source[4:]), settings)
+            return partial(open_users_pipeline, source[4:], settings)
         if "://" in source:
             return _rtsp_opener(source, settings)
     except ValueError as error:
@@ -69,7 +73,7 @@ def at_true_speed(frames: Iterable[Frame]) -> Iterator[Frame]:
 
 
 def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, None, None]:
-    """The first seconds of any source, upright, for a person who is waiting: a fault raises."""
+    """The first seconds of any source, upright and in BGR. A camera's fault raises at once."""
     open_camera = camera_opener(settings)
     source = (
         open_recording(Path(str(settings.source)), settings)
@@ -82,4 +86,5 @@ def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, No
             first_s = time_s if first_s is None else first_s
             if time_s - first_s >= seconds:
                 return
-            yield Frame(time_s - first_s, settings.upright(image))
+            in_colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+            yield Frame(time_s - first_s, settings.upright(in_colour))

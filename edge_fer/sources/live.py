@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import cv2
 
@@ -18,6 +19,7 @@ LOST_S = 3.0
 _WAIT_S = 0.2
 _FIRST_FRAME_S = 4.5
 _OPENING_S = 12.0
+_CLOSING_S = 0.5
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 10.0
 # A thread that hangs inside a driver cannot be ended, so past a few only a restart frees them.
@@ -31,7 +33,7 @@ def _is_frozen(image: Image, last: Image | None) -> bool:
     if last is None or image.shape != last.shape:
         return False
     row = len(image) // 2
-    equal = bool((image[row] == last[row]).all()) and cv2.norm(image, last, cv2.NORM_INF) == 0
+    equal = image[row].tobytes() == last[row].tobytes() and cv2.norm(image, last, cv2.NORM_INF) == 0
     # The mean, because a camera may print the date on its picture or have a hot pixel.
     return equal and max(cv2.mean(image)[:3]) > _BLACK_LEVEL
 
@@ -55,14 +57,15 @@ class _Reader(threading.Thread):
     def run(self) -> None:
         try:
             self._camera = self._open_camera()
-            try:
-                self._read(self._camera)
-            finally:
-                self._camera.close()
+            self._read(self._camera)
         except EdgeFerError as error:
             self.error = type(error)(str(error))  # Its traceback would keep the last frame alive.
         except Exception as error:  # Drivers raise anything.
             self.error = CameraError(f"the camera failed ({error!r}); check its cable and power")
+        # The error is set first, so that it is reported even if closing is slow or hangs.
+        if self._camera is not None:
+            with suppress(Exception):
+                self._camera.close()
 
     def _read(self, camera: Camera) -> None:
         last, due_s = None, 0.0
@@ -80,10 +83,12 @@ class _Reader(threading.Thread):
                 self.deadline_s = now_s + LOST_S
                 self._deliver(Frame(now_s, image))
 
-    def give_up(self) -> None:
+    def give_up(self) -> float:
+        """Returns the most seconds that the camera needs to stop cleanly."""
         self._given_up = True
-        if self._camera is not None:
-            self._camera.interrupt()
+        if self._camera is None or not self.is_alive():
+            return 0.0
+        return self._camera.interrupt() or 0.0
 
 
 class LiveSource:
@@ -139,8 +144,7 @@ class LiveSource:
 
     def close(self) -> None:
         if self._reader is not None:
-            self._reader.give_up()
-            self._reader.join(0.5)
+            self._reader.join(self._reader.give_up() + _CLOSING_S)
 
     def _deliver(self, frame: Frame) -> None:
         with self._arrived:
@@ -163,7 +167,7 @@ class LiveSource:
         error = reader.error or CameraError(
             "the camera hangs or repeats one frame; check its cable and power"
         )
-        reader.give_up()
+        stopping_s = reader.give_up()
         self._reader = None
         self._hung = [thread for thread in (*self._hung, reader) if thread.is_alive()]
         if not isinstance(error, CameraError):  # such as a missing library
@@ -174,6 +178,6 @@ class LiveSource:
             self._retry_s, self._logged = _FIRST_RETRY_S, ""
         self._lost_at_s = now_s
         self.restarts += 1
-        self._reopen_s = now_s + self._retry_s
+        self._reopen_s = now_s + stopping_s + self._retry_s
         self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
         return error

@@ -1,4 +1,7 @@
-"""GStreamer's real RTSP server on loopback, for the system's Python: PORT VIDEO PASSWORD."""
+"""GStreamer's real RTSP server on loopback, for the system's Python: PORT VIDEO PASSWORD.
+
+VIDEO is an .avi of JPEG frames, or an .mkv of H.264.
+"""
 
 import sys
 
@@ -11,10 +14,10 @@ from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
 port, video, password = sys.argv[1:]
 Gst.init(None)
 factory = GstRtspServer.RTSPMediaFactory()
-factory.set_launch(
-    f"( filesrc location={video} ! avidemux ! jpegdec ! videoconvert ! video/x-raw,format=I420 "
-    "! jpegenc ! rtpjpegpay name=pay0 )"
-)
+jpeg = "avidemux ! jpegdec ! videoconvert ! video/x-raw,format=I420 ! jpegenc ! rtpjpegpay"
+h264 = "matroskademux ! rtph264pay config-interval=-1"
+payload = h264 if video.endswith(".mkv") else jpeg
+factory.set_launch(f"( filesrc location={video} ! {payload} name=pay0 )")
 permissions = GstRtspServer.RTSPPermissions()
 for permission in ("media.factory.access", "media.factory.construct"):
     permissions.add_permission_for_role("viewer", permission, True)

@@ -1,22 +1,19 @@
 import itertools
-import os
 import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 
-from edge_fer.errors import SettingsError
 from edge_fer.sources import live
-from edge_fer.sources.camera import CameraError, CameraSettings
-from edge_fer.sources.capture import open_usb
-from edge_fer.sources.choose import camera_opener
-from edge_fer.sources.files import VideoFile
-from edge_fer.sources.portraits import portrait
-from tests.support import REPO, assert_sound_trip, free_port, program, require, wait_for
+from edge_fer.sources.camera import CameraError
+from edge_fer.sources.rtsp import open_rtsp
+from tests.support import REPO, assert_sound_trip, command, free_port, program, require, wait_for
+
+PASSWORD = "s3cret@x"
 
 
 class Counter:
@@ -89,47 +86,6 @@ def test_a_driver_that_always_hangs_ends_the_service(monkeypatch):
     released.set()
 
 
-def test_a_denied_camera_is_explained(monkeypatch):
-    def deny(*arguments):
-        raise PermissionError
-
-    with monkeypatch.context() as patch, pytest.raises(CameraError, match="video group"):
-        patch.setattr(os, "open", deny)
-        open_usb("/dev/video0", CameraSettings())
-
-
-@pytest.fixture
-def fake_pi(monkeypatch):
-    monkeypatch.syspath_prepend(REPO / "tests/fakes")
-    monkeypatch.setenv("PYTHONPATH", str(REPO / "tests/fakes"))
-    yield __import__("picamera2")
-    del sys.modules["picamera2"]
-
-
-def test_the_pi_camera_gives_bgr_from_its_whole_sensor_with_noir_tuning(fake_pi):
-    settings = CameraSettings(source="picamera", noir=True, metering="spot", width=512)
-    with closing(camera_opener(settings)()) as camera:
-        camera.grab()
-        assert (camera.retrieve()[1:] == portrait("smiling")[1:384]).all()
-    (opened,) = fake_pi.opened
-    assert opened.tuning == {"file": "imx219_noir.json"}
-    assert opened.configuration["sensor"]["output_size"] == (1640, 1232)
-    assert opened.configuration["controls"]["AeMeteringMode"] == 1
-    assert opened.closed
-
-
-def test_a_missing_pi_camera_names_the_fix(fake_pi):
-    with pytest.raises(CameraError, match="ribbon cable"):
-        camera_opener(CameraSettings(source="picamera:1"))()
-
-
-def test_picamera2_built_for_another_numpy_names_the_fix(tmp_path, monkeypatch):
-    (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
-    monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(SettingsError, match="NumPy"):
-        camera_opener(CameraSettings(source="picamera"))()
-
-
 @pytest.mark.parametrize("fault", ["times-out", "hangs", "repeats"])
 def test_a_failing_camera_is_lost_in_time_reopened_and_no_bar_to_stopping(start_service, fault):
     service = start_service("--source", "picamera", FAKE_PI=fault)
@@ -145,65 +101,52 @@ def test_a_failing_camera_is_lost_in_time_reopened_and_no_bar_to_stopping(start_
 
 
 @pytest.fixture
-def fake_jetson(tmp_path, demo_video, monkeypatch):
-    """The real gst-launch-1.0, with a file in the place of NVIDIA's three elements."""
-    shim = tmp_path / "bin/gst-launch-1.0"
-    shim.parent.mkdir()
-    shim.write_text(
-        '#!/bin/sh\n[ "$2 $3 $7" = "nvarguscamerasrc sensor-id=0 nvvidconv" ] || exit 1\nshift 7\n'
-        f"exec {program('gst-launch-1.0')} filesrc location={demo_video} ! avidemux ! jpegdec "
-        '! identity sync=true ! videoconvert ! videoscale "$@"\n'
-    )
-    shim.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{shim.parent}:{os.environ['PATH']}")
-
-
-def test_the_jetson_source_gives_whole_bgr_frames(fake_jetson, demo_video):
-    with closing(camera_opener(CameraSettings(source="jetson"))()) as camera:
-        for _, expected in itertools.islice(VideoFile(demo_video), 3):
-            camera.grab()
-            assert abs(camera.retrieve().astype(int) - expected).mean() < 8
-
-
-def test_a_pipeline_of_another_shape_is_not_squeezed():
-    program("gst-launch-1.0")
-    source = "gst:videotestsrc pattern=white ! video/x-raw,width=320,height=120"
-    with closing(camera_opener(CameraSettings(source=source))()) as camera:
-        camera.grab()
-        assert (camera.retrieve()[:, 320, 1] > 128).sum() == pytest.approx(240, abs=2)
-
-
-def test_gstreamers_own_complaint_is_passed_on():
-    program("gst-launch-1.0")
-    camera = camera_opener(CameraSettings(source="gst:nosuchsrc"))()
-    with closing(camera), pytest.raises(CameraError, match="nosuchsrc"):
-        camera.grab()
-
-
-def test_rtsp_logs_in_is_lost_with_its_server_and_comes_back(start_service, demo_video, tmp_path):
+def serve_rtsp():
+    """Starts a server for a video, always at `serve_rtsp.url`, with the password PASSWORD."""
     probe = "import gi; gi.require_version('GstRtspServer', '1.0')"
     system_python = program("/usr/bin/python3")
     require(not subprocess.call([system_python, "-c", probe]), "needs GStreamer's RTSP server")
-    port, password = free_port(), "s3cret@x"
-    (tmp_path / "password").write_text(password)
+    port, servers = free_port(), []
 
-    def serve():
-        script = REPO / "tests/fakes/rtsp_server.py"
-        arguments = [system_python, script, str(port), demo_video, password]
-        server = subprocess.Popen(arguments, stdout=subprocess.PIPE)
-        assert server.stdout.readline()
-        return server
+    def serve(video):
+        arguments = [system_python, REPO / "tests/fakes/rtsp_server.py", str(port), video, PASSWORD]
+        servers.append(subprocess.Popen(arguments, stdout=subprocess.PIPE))
+        assert servers[-1].stdout.readline()
+        return servers[-1]
 
-    server = serve()
-    try:
-        source = f"rtsp://cabin@127.0.0.1:{port}/cabin"
-        service = start_service("--source", source, settings='camera.password_file = "password"')
-        service.next(status="watching")
+    serve.url = f"rtsp://cabin@127.0.0.1:{port}/cabin"
+    yield serve
+    for server in servers:
         server.kill()
-        lost = service.next(status="camera_lost")
-        assert lost["offset_s"] - lost["began_s"] < 5
-        server = serve()
-        service.next(status="watching")
-        assert "s3cret" not in service.end() + str(service.records)
-    finally:
-        server.kill()
+
+
+@pytest.mark.parametrize("codec", ["jpeg", "h264"])
+def test_rtsp_gives_bgr_and_decodes_jpeg_only_when_asked(serve_rtsp, demo_video, tmp_path, codec):
+    video = demo_video
+    if codec == "h264":
+        video = tmp_path / "h264.mkv"
+        encode = ("-t", 3, "-c:v", "libx264", "-preset", "ultrafast", "-pix_fmt", "yuv420p")
+        command("-i", demo_video, *encode, video, start=[program("ffmpeg")])
+    serve_rtsp(video)
+    with closing(open_rtsp(serve_rtsp.url, PASSWORD)) as camera:
+        camera.grab()
+        camera.grab()
+        _, expected = cv2.VideoCapture(str(demo_video)).read()
+        assert cv2.absdiff(camera.retrieve(), expected).mean() < 8
+        assert camera._gives_jpeg == (codec == "jpeg")
+
+
+def test_rtsp_logs_in_is_lost_with_its_server_and_comes_back(
+    serve_rtsp, start_service, demo_video, tmp_path
+):
+    (tmp_path / "password").write_text(PASSWORD)
+    server = serve_rtsp(demo_video)
+    settings = 'camera.password_file = "password"'
+    service = start_service("--source", serve_rtsp.url, settings=settings)
+    service.next(status="watching")
+    server.kill()
+    lost = service.next(status="camera_lost")
+    assert lost["offset_s"] - lost["began_s"] < 5
+    serve_rtsp(demo_video)
+    service.next(status="watching")
+    assert "s3cret" not in service.end() + str(service.records)
