@@ -4,7 +4,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 LOCKED = $(PIP) --constraint requirements.lock
 DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe and not slow"
 
-.PHONY: demo test lint test-mediapipe bench driver-state soak test-install test-pythons test-oldest test-arm lock
+.PHONY: demo test lint test-mediapipe bench driver-state soak test-install test-systemd test-pythons test-oldest test-arm lock
 
 demo: .venv/.base
 	.venv/bin/edge-fer demo
@@ -36,6 +36,10 @@ soak: .venv/.all
 
 test-install: .venv/.all
 	.venv/bin/python -m pytest -q -m slow tests/slow/test_install.py
+
+# As root. docs/install.md says what it needs.
+test-systemd: .venv/.all
+	.venv/bin/python -m pytest -x -v -m slow tests/slow/test_systemd.py
 
 test-arm: .venv/.all
 	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_arm.py
