@@ -15,7 +15,7 @@ from edge_fer.cli.shell import print_json
 @click.option("--warn", is_flag=True, help="Give one warning on each output, or else a sound.")
 @options.as_json
 def doctor(as_json: bool, warn: bool, **flags: Any) -> None:
-    """Check the camera, face, warnings, speed, store, broker and the rest, and give each fix."""
+    """Check the camera, its mount, warnings, speed, store and broker, and give each fix."""
     from edge_fer.service.doctor.examine import examine
 
     failed = False

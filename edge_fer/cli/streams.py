@@ -27,7 +27,11 @@ from edge_fer.cli.shell import logging_in_background, with_progress
 @click.option("--device", help="This vehicle's name in events and topics.")
 @click.option("--driver-id", help="The driver's name or number in events.")
 @click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
-@click.option("--preview/--no-preview", default=None, help="Serve a live page that shows the face.")
+@click.option(
+    "--preview/--no-preview",
+    default=None,
+    help="Serve a live page that shows the face. A replay then plays at its true speed.",
+)
 @options.as_json
 def run(as_json: bool, warn: bool, **flags: Any) -> None:
     """Watch a camera or replay a file; warn the driver, and log, show and publish the events."""
@@ -54,7 +58,8 @@ def _replay(settings: Any, console: Any) -> None:
         daemon = _start(settings, console, replay=True)
         _stop_on_signals(daemon)
         frames = with_progress(recording, hide=sys.stdout.isatty())
-        daemon.replay(at_true_speed(frames) if settings.warnings.any_set else frames)
+        has_audience = settings.warnings.any_set or settings.preview.enabled
+        daemon.replay(at_true_speed(frames) if has_audience else frames)
     if console.write_error is not None:  # A file that was cut short must not pass for whole.
         raise console.write_error
 
@@ -79,8 +84,7 @@ def _start(settings: Any, console: Any, replay: bool) -> Any:
     preview = _preview(settings.preview)
     daemon = Daemon(settings, replay, [console] if preview is None else [console, preview])
     if preview is not None:
-        daemon.on_frame = preview.offer
-        preview.start(daemon.monitor)
+        preview.start(daemon.monitor, daemon.mount)
         print(f"Preview at {preview.url}", file=sys.stderr)
     return daemon
 

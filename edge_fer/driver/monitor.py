@@ -27,6 +27,7 @@ class Snapshot(NamedTuple):
     limits: tuple[Limit, ...]
     emotion: str | None  # the settled one
     alerts: tuple[Alert, ...]
+    resting_pose: Direction | None  # of the head, once there is a first estimate
 
 
 class Monitor:
@@ -93,7 +94,7 @@ class Monitor:
         face = None if self.observation is None else self._observer.face
         return Snapshot(
             face, self.observation, self.status, policy.status.limits, policy.emotion,
-            policy.open_alerts,
+            policy.open_alerts, policy.resting.head if policy.resting.ready else None,
         )  # fmt: skip
 
     def camera_lost(self, time_s: float) -> list[Event]:

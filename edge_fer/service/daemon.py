@@ -11,6 +11,8 @@ from edge_fer.outputs.output import Output
 from edge_fer.service import host, notes
 from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.dispatcher import EventDispatcher
+from edge_fer.service.mount_socket import MountSocket
+from edge_fer.service.mount_watch import MountWatch
 from edge_fer.service.outputs import OutputContext, open_outputs
 from edge_fer.service.settings import Settings
 from edge_fer.service.trip import Trip
@@ -66,6 +68,8 @@ class Daemon:
             )
             on_failure.pop_all()
         self.progress = self.dispatcher.progress
+        self.mount = MountWatch(self.monitor, settings.camera)
+        self._mount_socket = MountSocket(self.trip.id, self.mount)
 
     def stop(self) -> None:
         """Safe in a signal handler."""
@@ -118,7 +122,9 @@ class Daemon:
                 self.dispatcher.send(self.monitor.stop(offset_s), offset_s, speed_kmh)
         finally:
             self._speed.close()
+            self._mount_socket.close()
             self.dispatcher.close(drain_s, hurry=lambda: self._stopping)
+            self.mount.close()
 
     def _step(self, offset_s: float, image: Image) -> None:
         image = self._camera.upright(image)
@@ -126,6 +132,7 @@ class Daemon:
         events = self.monitor.step(image, offset_s, speed_kmh)
         self.progress.frames += 1
         self.dispatcher.send(events, offset_s, speed_kmh)
+        self.mount.offer(image)
         if self.on_frame is not None:
             self.on_frame(Frame(offset_s, image))
 

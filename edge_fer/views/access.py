@@ -1,10 +1,11 @@
 """Who may see the preview. It shows a person's face."""
 
+import hashlib
 import hmac
 import ipaddress
 import socket
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from edge_fer.errors import SettingsError
 from edge_fer.outputs.mqtt.broker import is_loopback
@@ -13,7 +14,18 @@ from edge_fer.secrets import read_secret
 _MIN_TOKEN_LENGTH = 12
 
 
+def _plain(token: str) -> bytes:
+    """The same for a token as written and as a browser sends it.
+
+    A browser percent-encodes some characters but leaves % itself alone. It also drops tabs, line
+    breaks and spaces at the end.
+    """
+    return unquote_to_bytes(token).translate(None, b"\t\r\n").strip()
+
+
 class Access:
+    """Checks the Host header, the token, and the cookie that stands for the token."""
+
     def __init__(self, host: str, token_file: Path | None) -> None:
         self._token = read_secret(token_file)
         self._on_loopback = is_loopback(host)
@@ -24,10 +36,12 @@ class Access:
                 f"the preview on {host} would show a face to the network; name a file with a "
                 "token in preview.token_file"
             )
-        if self._token is not None and len(self._token) < _MIN_TOKEN_LENGTH:
+        if self._token is not None and len(self._token.strip()) < _MIN_TOKEN_LENGTH:
             raise SettingsError(
                 f"the preview's token is under {_MIN_TOKEN_LENGTH} characters; make a longer one"
             )
+        # A hash, because a cookie cannot hold every character.
+        self.cookie = hashlib.sha256(b"edge-fer preview " + _plain(self._token or "")).hexdigest()
 
     def allows_host(self, header: str) -> bool:
         """Another name for this address is how a foreign web page would reach it."""
@@ -40,7 +54,10 @@ class Access:
             return False
 
     def allows_token(self, given: str) -> bool:
-        return self._token is None or hmac.compare_digest(given.encode(), self._token.encode())
+        return self._token is None or hmac.compare_digest(_plain(given), _plain(self._token))
+
+    def allows_cookie(self, given: str) -> bool:
+        return self._token is None or hmac.compare_digest(given.encode(), self.cookie.encode())
 
 
 def _is_own_address(address: str) -> bool:

@@ -19,13 +19,14 @@ from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.square import Square
 from edge_fer.perception.observation import Observation
 from edge_fer.perception.recognizer import Recognizer
-from edge_fer.perception.state.reader import CLOSED_ABOVE, YAWN_ABOVE, Direction
+from edge_fer.perception.state.reader import Direction
+from edge_fer.views import readout
 
 # Pictures are drawn at a size that suits the text, with the figures in a panel beside them.
 _HEIGHT_PX = (480, 720)
 _MAX_WIDTH_PX = 1280
 _PANEL_PX = 250
-_LINE_PX = 22
+_LINE_PX = 21
 # BGR. Whatever a colour says, the panel also says in words.
 _WHITE, _GREY, _DARK = (255, 255, 255), (160, 160, 160), (32, 28, 24)
 _BLUE, _ORANGE, _YELLOW = (233, 180, 86), (0, 159, 230), (66, 228, 240)
@@ -34,16 +35,17 @@ Colour = tuple[int, int, int]
 
 
 class _Canvas:
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, panel_px: int = _PANEL_PX) -> None:
         height, width = image.shape[:2]
         wanted = min(max(height, _HEIGHT_PX[0]), _HEIGHT_PX[1])
         self.scale = min(wanted / height, _MAX_WIDTH_PX / width)
         self.size = tuple(max(round(length * self.scale), 1) for length in (width, height))
-        self.pixels = np.empty(
-            (max(self.size[1], _HEIGHT_PX[0]), self.size[0] + _PANEL_PX, 3), "u1"
-        )
+        rows = max(self.size[1], _HEIGHT_PX[0]) if panel_px else self.size[1]
+        self.pixels = np.empty((rows, self.size[0] + panel_px, 3), "u1")
         cv2.rectangle(self.pixels, (0, 0), self.pixels.shape[1::-1], _DARK, cv2.FILLED)
-        sized = cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
+        # Averaging is slow, and is needed only where the picture shrinks to under a half.
+        method = cv2.INTER_AREA if self.scale < 0.5 else cv2.INTER_LINEAR
+        sized = cv2.resize(image, self.size, interpolation=method)
         self.pixels[: self.size[1], : self.size[0]] = np.atleast_3d(sized)[:, :, :3]
         self._row_px = 4
 
@@ -79,39 +81,57 @@ def draw_overlay(image: Image, recognizer: Recognizer, face: Face | None) -> Ima
     canvas = _Canvas(image)
     seen = None if face is None else recognizer.observe(face)
     canvas.row(seen.expression.emotion if seen and seen.expression else "no face", colour=_YELLOW)
-    return _draw(canvas, image, recognizer, face, seen)
+    _draw_marks(canvas, image, recognizer, face, seen)
+    _list_readings(canvas, seen)
+    return canvas.pixels
 
 
 def draw_monitor(image: Image, monitor: Monitor, now: Snapshot) -> Image:
     """For a frame of a stream: with the status, the settled expression and the alerts."""
     canvas = _Canvas(image)
     status = ": ".join(filter(None, now.status or ("starting",)))
-    canvas.row(f"{status}{', seat unsure' * ('seat_unsure' in now.limits)}".replace("_", " "))
+    canvas.row(status.replace("_", " "))
+    canvas.row(", ".join(now.limits).replace("_", " "), colour=_GREY)
     if monitor.settings.emotion:
         canvas.row(now.emotion or "", colour=_YELLOW)
     canvas.row(", ".join(now.alerts[::-1]).replace("_", " ").upper(), colour=_ORANGE)
-    return _draw(canvas, image, monitor.recognizer, now.face, now.observation)
+    _draw_marks(canvas, image, monitor.recognizer, now.face, now.observation, now.resting_pose)
+    _list_readings(canvas, now.observation)
+    if now.resting_pose and now.observation and now.observation.head:
+        canvas.row("at rest", _in_words(now.resting_pose), _BLUE)
+    return canvas.pixels
 
 
-def _draw(
+def draw_picture(image: Image, recognizer: Recognizer, now: Snapshot) -> Image:
+    """For the preview: without the panel, whose words the page gives as text."""
+    canvas = _Canvas(image, panel_px=0)
+    _draw_marks(canvas, image, recognizer, now.face, now.observation, now.resting_pose)
+    return canvas.pixels
+
+
+def _draw_marks(
     canvas: _Canvas,
     image: Image,
     recognizer: Recognizer,
     face: Face | None,
     seen: Observation | None,
-) -> Image:
+    resting_pose: Direction | None = None,
+) -> None:
     if recognizer.seat != Seat():
         height, width = image.shape[:2]
         left, top, right, bottom = recognizer.seat
         canvas.box(left * width, top * height, right * width, bottom * height, _GREY)
     if face is not None and seen is not None and seen.head is not None:
-        _draw_face(canvas, recognizer, face, seen)
-        _list_expression(canvas, seen)
-        _list_state(canvas, seen)
-    return canvas.pixels
+        _draw_face(canvas, recognizer, face, seen, resting_pose)
 
 
-def _draw_face(canvas: _Canvas, recognizer: Recognizer, face: Face, seen: Observation) -> None:
+def _draw_face(
+    canvas: _Canvas,
+    recognizer: Recognizer,
+    face: Face,
+    seen: Observation,
+    resting_pose: Direction | None,
+) -> None:
     x, y, width, height = face.box_xywh
     canvas.box(x, y, x + width, y + height, _WHITE)
     for voter in recognizer.bundle.manifest.voters:
@@ -119,6 +139,7 @@ def _draw_face(canvas: _Canvas, recognizer: Recognizer, face: Face, seen: Observ
             canvas.path(outline, _colour_of(voter.name, seen))
     shape = face.shape
     for start, direction, colour in (
+        (shape.centre, resting_pose, _BLUE),
         (shape.centre, seen.head, _YELLOW),
         (shape.left_eye, seen.left_eye and seen.gaze, _ORANGE),
         (shape.right_eye, seen.right_eye and seen.gaze, _ORANGE),
@@ -147,6 +168,12 @@ def _outlines(recipe: Recipe, face: Face) -> list[list[complex]]:
     return [square.place(np.array((0, 1, 1 + 1j, 1j))).tolist()]
 
 
+def _list_readings(canvas: _Canvas, seen: Observation | None) -> None:
+    if seen is not None and seen.head is not None:
+        _list_expression(canvas, seen)
+        _list_state(canvas, seen)
+
+
 def _list_expression(canvas: _Canvas, seen: Observation) -> None:
     if (expression := seen.expression) is None:
         return
@@ -161,16 +188,13 @@ def _list_expression(canvas: _Canvas, seen: Observation) -> None:
 
 def _list_state(canvas: _Canvas, seen: Observation) -> None:
     canvas.gap()
-    eyes, mouth = seen.eyes, seen.mouth
-    canvas.row("eyes", "hidden" if not eyes else "closed" if eyes.closed > CLOSED_ABOVE else "open")
-    canvas.row("yawn", "hidden" if not mouth else "yes" if mouth.yawn > YAWN_ABOVE else "no")
+    canvas.row("eyes", readout.eyes_in_words(seen))
+    if seen.usual_opening:
+        canvas.row("lids", readout.lids_in_words(seen))
+    canvas.row("mouth", readout.mouth_in_words(seen))
     canvas.row("head", _in_words(seen.head), _YELLOW)
     canvas.row("gaze", _in_words(seen.gaze), _ORANGE)
 
 
 def _in_words(direction: Direction | None) -> str:
-    if direction is None:
-        return "unknown"
-    yaw_deg, pitch_deg = map(round, direction)
-    side, way = "left" if yaw_deg >= 0 else "right", "up" if pitch_deg >= 0 else "down"
-    return f"{abs(yaw_deg)} {side}, {abs(pitch_deg)} {way}"
+    return readout.direction_in_words(direction, unit="")  # OpenCV 4's font has no degree sign.

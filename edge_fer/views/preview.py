@@ -1,6 +1,7 @@
 """The live preview. The frame loop only leaves a reference; a viewer's request does the drawing."""
 
 import base64
+import re
 import secrets
 import threading
 from collections import deque
@@ -11,24 +12,26 @@ import flask
 from waitress.server import create_server
 
 from edge_fer.arrays import Image
-from edge_fer.driver.aiming import aiming_advice
 from edge_fer.driver.monitor import Monitor, Snapshot
 from edge_fer.errors import EdgeFerError
 from edge_fer.events.health import Health
-from edge_fer.events.record import Record
+from edge_fer.events.record import AlertRecord, Record
 from edge_fer.events.words import describe
 from edge_fer.outputs.output import Output
-from edge_fer.perception.face.seat import Seat
-from edge_fer.perception.face.tracker import Tracker
+from edge_fer.service.mount_watch import NO_PICTURE, MountWatch
 from edge_fer.service.settings import PreviewSettings
-from edge_fer.sources.frame import Frame
+from edge_fer.views import readout
 from edge_fer.views.access import Access
-from edge_fer.views.overlay import draw_monitor
+from edge_fer.views.overlay import draw_picture
 from edge_fer.views.pages import TEMPLATES
 
 _RECENT_EVENTS = 12
 _COOKIE = "edge_fer_token"
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; connect-src 'self'"
+_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; connect-src 'self'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+_MAX_FORM_BYTES = 65536
 
 
 class CannotListenError(EdgeFerError):
@@ -49,12 +52,22 @@ def _service_rows(health: Health | None) -> list[tuple[str, str]]:
         "models": health.models,
         "frames": f"{health.fps:.0f} a second",
         "speed": "unknown" if health.speed_kmh is None else f"{health.speed_kmh:.0f} km/h",
-        "limits": ", ".join(health.limits) or "none",
         "broker": connected[health.broker_connected],
         "backlog": f"{health.backlog} events",
         "store": "working",
     }
     return [(name.capitalize(), text) for name, text in (rows | health.faults).items()]
+
+
+def _tokens_given(request: flask.Request) -> list[str]:
+    """Each way to read the token. One that was typed into the address may hold a + or an &."""
+    as_typed = re.search("(?:^|&)token=(.*)", request.query_string.decode(errors="replace"))
+    return [*request.values.getlist("token"), *(as_typed.groups() if as_typed else ())]
+
+
+def _render(template: str, **values: Any) -> str:
+    flask.g.nonce = secrets.token_urlsafe()
+    return TEMPLATES.get_template(template).render(nonce=flask.g.nonce, **values)
 
 
 class Preview(Output[Record | Health]):
@@ -68,8 +81,7 @@ class Preview(Output[Record | Health]):
         self._health: Health | None = None
         self._records: deque[Record] = deque(maxlen=_RECENT_EVENTS)
         self._access = Access(settings.host, settings.token_file)
-        self._latest: tuple[Image, Snapshot] | None = None
-        self._anywhere: Tracker | None = None
+        self._causes: dict[str, str | None] = {}  # with which each alert last started
         app = flask.Flask(__name__, static_folder=None)
         app.before_request(self._guard)
         app.after_request(self._harden)
@@ -77,10 +89,10 @@ class Preview(Output[Record | Health]):
         app.add_url_rule("/now", view_func=self._now)
         host = "127.0.0.1" if settings.host == "localhost" else settings.host
         try:
-            # One thread draws, so viewers use one core at most. waitress buffers the answers, so
+            # One thread draws, however many viewers there are. waitress buffers the answers, so
             # a viewer that stalls holds up no other.
             server: Any = create_server(
-                app, host=host, port=settings.port, threads=1, max_request_body_size=1024
+                app, host=host, port=settings.port, threads=1, max_request_body_size=_MAX_FORM_BYTES
             )
         except (OSError, ValueError) as error:
             raise CannotListenError(
@@ -90,9 +102,9 @@ class Preview(Output[Record | Health]):
         self._serve = server.run
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}/"
 
-    def start(self, monitor: Monitor) -> None:
+    def start(self, monitor: Monitor, mount: MountWatch) -> None:
         """It serves until the process ends."""
-        self._monitor = monitor
+        self._monitor, self._mount = monitor, mount
         threading.Thread(target=self._serve, name="preview", daemon=True).start()
 
     def handle(self, message: Record | Health) -> None:
@@ -100,57 +112,62 @@ class Preview(Output[Record | Health]):
             self._health = message
         else:
             self._records.appendleft(message)
-
-    def offer(self, frame: Frame) -> None:
-        self._latest = (frame.image, self._monitor.snapshot())
+        if isinstance(message, AlertRecord) and message.state == "start":
+            self._causes[message.alert] = message.cause
 
     def _guard(self) -> Any:
         request = flask.request
         if not self._access.allows_host(request.headers.get("Host", "")):
             return "This is not the device's own name or address.", 403
-        token = request.args.get("token")
-        if not self._access.allows_token(token or request.cookies.get(_COOKIE, "")):
-            return "Add ?token= and the token in preview.token_file to the address.", 401
-        if token is None:
+        tokens = _tokens_given(request)
+        if not tokens and self._access.allows_cookie(request.cookies.get(_COOKIE, "")):
             return None
-        response = flask.redirect(request.path)  # Takes the token out of the address bar.
-        response.set_cookie(_COOKIE, token, httponly=True, samesite="Lax")
+        if not any(map(self._access.allows_token, tokens)):
+            return _render("token.html", was_refused=any(tokens)), 401
+        # This takes the token out of the address bar.
+        response = flask.redirect(request.path if request.url_rule else "/", 303)
+        response.set_cookie(_COOKIE, self._access.cookie, httponly=True, samesite="Lax")
         return response
 
     def _harden(self, response: flask.Response) -> flask.Response:
         scripts = f"; script-src 'nonce-{flask.g.nonce}'" if "nonce" in flask.g else ""
-        response.headers["Content-Security-Policy"] = f"{_POLICY}; frame-ancestors 'none'{scripts}"
+        response.headers["Content-Security-Policy"] = _POLICY + scripts
         response.headers["Cache-Control"] = "no-store"
         response.headers["X-Content-Type-Options"] = "nosniff"
         return response
 
     def _page(self) -> str:
-        flask.g.nonce = secrets.token_urlsafe()
         voters = [voter.name for voter in self._monitor.recognizer.bundle.manifest.voters]
-        return TEMPLATES.get_template("preview.html").render(voters=voters, nonce=flask.g.nonce)
+        return _render("preview.html", voters=voters)
 
     def _now(self) -> dict[str, Any]:
+        monitor = self._monitor
+        latest, verdict = self._mount.ask()
+        status = monitor.status
+        is_lost = status is not None and status.status == "camera_lost"
+        if latest is None or is_lost:
+            now = Snapshot(None, None, status, (), None, (), None)
+        else:
+            now = latest.snapshot
+        verdict = NO_PICTURE if is_lost else verdict
+        has_emotion = monitor.settings.emotion
         answer = {
+            "mount": verdict.state,
+            "advice": verdict.lines,
+            "status": readout.status_line(now),
+            "alerts": readout.alert_lines(now, self._causes),
+            "limits": readout.limit_lines(now),
+            "driver": readout.driver_rows(now, monitor.settings),
+            "expression": readout.expression_rows(now) if has_emotion else [("Emotion", "off")],
             "service": _service_rows(self._health),
             "events": [(f"{r.offset_s:.1f} s", describe(r)) for r in self._records.copy()],
             "crops": [],
         }
-        status = self._monitor.status
-        if self._latest is None or (status and status.status == "camera_lost"):
-            return answer | {"advice": ["No picture from the camera: check its cable and power."]}
-        image, now = self._latest
-        recognizer = self._monitor.recognizer
-        crops = recognizer.expressions.crops(now.face) if now.face else []
+        if latest is None:
+            return answer
+        crops = monitor.recognizer.expressions.crops(now.face) if now.face else []
         return answer | {
-            "overlay": _data_url(draw_monitor(image, self._monitor, now)),
+            "overlay": _data_url(draw_picture(latest.image, monitor.recognizer, now)),
             "crops": [_data_url(crop) for crop in crops],
-            "advice": self._advice(image, now),
+            "age_s": latest.age_s,
         }
-
-    def _advice(self, image: Image, now: Snapshot) -> list[str]:
-        seat = self._monitor.recognizer.seat
-        face = now.face
-        if face is None and seat != Seat():  # There may be one outside the seat.
-            self._anywhere = self._anywhere or Tracker(Seat())
-            face = self._anywhere.find(image)
-        return aiming_advice(image, face, seat)

@@ -112,4 +112,4 @@ def test_doctor_reads_the_health_of_a_running_service(start_service, tmp_path):
     start_service("--source", "picamera").next(pose_ready=True)
     findings = doctor("--state-dir", tmp_path / "state", FAKE_PI="absent")
     assert "held by the service" in findings["camera"]
-    assert findings["face"] == "ok in view"
+    assert findings["face"] == "ok The camera is well aimed."

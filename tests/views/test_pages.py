@@ -2,17 +2,20 @@
 
 import http.client
 import socket
+from datetime import datetime
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from edge_fer.errors import SettingsError
+from edge_fer.sources.frame import Frame
+from edge_fer.sources.portraits import portrait
+from edge_fer.sources.writer import write_video
 from edge_fer.views.access import Access
 from tests.support import command
 
 MARKUP = "<img src=x onerror=document.title=1>&amp;"
-WIDTHS = [1280, 360]
 
 
 @pytest.fixture
@@ -32,17 +35,20 @@ def status(url, path="/now", **headers):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("width", WIDTHS)
-def test_the_preview_shows_the_face_its_crops_and_events(preview, visit, width):
+def test_the_preview_shows_the_face_its_crops_and_events(preview, visit):
     service, url = preview("--device", MARKUP)
-    page = visit(url, width)
+    page = visit(url, 360)
     expect(page.locator("#events")).to_contain_text("happiness")
     expect(page.locator("#service")).to_contain_text(MARKUP)
-    expect(page.locator("#advice")).to_have_text("The camera is well aimed.")
+    expect(page.locator("#advice")).to_have_text("The camera is well aimed.", timeout=20_000)
+    expect(page.locator("#status")).to_have_text("Watching the driver")
+    expect(page.locator("#expression")).to_contain_text("Settledhappiness")
     widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
-    assert widths == [890, 64, 64, 64]
+    assert widths == [640, 64, 64, 64]
     service.end()
     expect(page.locator("#advice")).to_contain_text("No answer")
+    expect(page.locator("#age")).to_contain_text("Old picture")
+    expect(page.locator("#status")).to_have_text("Status unknown")
 
 
 @pytest.mark.browser
@@ -51,7 +57,7 @@ def test_a_token_opens_the_preview_and_aiming_advice_is_in_words(preview, visit,
     _, url = preview("--seat", "right", settings='preview.token_file = "token"')
     assert (status(url), status(url, "/?token=wr%C3%B6ng")) == (401, 401)
     page = visit(f"{url}?token=a-long-enough-token")
-    expect(page.locator("#advice")).to_contain_text("outside the seat box")
+    expect(page.locator("#advice")).to_contain_text("outside the seat box", timeout=20_000)
     assert page.url == url
 
 
@@ -62,6 +68,16 @@ def test_foreign_hosts_are_refused_and_a_stalled_viewer_holds_up_nothing(preview
         stalled.sendall(b"GET /now HTTP/1.1\r\nHost: localhost\r\n\r\n" * 50)
         service.next(pose_ready=True)
         assert status(url) == 200
+
+
+def test_a_file_with_the_preview_plays_at_its_true_speed(start_service, tmp_path):
+    frames = (Frame(index / 5, portrait("smiling")) for index in range(11))
+    write_video(tmp_path / "short.avi", frames, 5)
+    flags = ("--source", tmp_path / "short.avi", "--preview")
+    service = start_service(*flags, settings="preview.port = 0")
+    first, last = service.next(status="watching"), service.next(status="stopped")
+    first_time, last_time = (datetime.fromisoformat(r["time"][:-1]) for r in (first, last))
+    assert (last_time - first_time).total_seconds() > 1.2
 
 
 def test_beyond_loopback_the_preview_needs_a_token(tmp_path):

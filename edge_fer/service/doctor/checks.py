@@ -2,24 +2,24 @@
 
 import os
 import shutil
+import statistics
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 
 from msgspec.structs import replace
 
-from edge_fer.arrays import Image
-from edge_fer.driver.aiming import aiming_advice
 from edge_fer.driver.monitor import Monitor
+from edge_fer.driver.mount.check import MountCheck
+from edge_fer.driver.mount.verdict import LONGEST_CHECK_S
 from edge_fer.driver.thresholds import LIMIT_S
 from edge_fer.events.kinds import AlertEvent
 from edge_fer.outputs.mqtt.broker import Broker, BrokerError, topic_of
 from edge_fer.outputs.mqtt.connection import connect
 from edge_fer.outputs.warnings.messages import SLEEP, WarningStart
 from edge_fer.outputs.warnings.trial import try_output
-from edge_fer.perception.face.seat import Seat, seat_from
-from edge_fer.perception.face.tracker import Tracker
 from edge_fer.service import host
 from edge_fer.service.bundles import check_bundle, installed_bundle
 from edge_fer.service.doctor.findings import (
@@ -27,6 +27,7 @@ from edge_fer.service.doctor.findings import (
     NO_WARNINGS,
     Finding,
     broker_finding,
+    face_finding,
     limits_finding,
     speed_finding,
 )
@@ -39,7 +40,7 @@ from edge_fer.store import database
 from edge_fer.store.file import is_in_use
 from edge_fer.vehicle.choose import open_speed_source
 
-_LOOK_S = 2.0
+_LIMITS_KNOWN_S = LIMIT_S + 2.0
 _MIN_FREE_MB = 20
 _SPEED_S = 12.0  # An OBD adapter searches for the vehicle's protocol first.
 
@@ -74,34 +75,30 @@ def check_clock(settings: Settings) -> Iterator[Finding]:
         yield Finding("clock", "warn", f"not synchronised, so event times may be wrong; {fix}")
 
 
-def _watch_briefly(settings: Settings, monitor: Monitor) -> tuple[Image, float]:
-    """The last frame and the frame rate. It looks for longer if a limit may be building up."""
-    count, frame = 0, None
-    with closing(frames_from(settings.camera, LIMIT_S + _LOOK_S)) as frames:
-        for frame in frames:
-            count += 1
-            monitor.step(frame.image, frame.time_s)
+def check_camera(settings: Settings) -> Iterator[Finding]:
+    """It watches until the mount has a verdict, and for longer if a limit may be building up."""
+    camera = settings.camera
+    monitor = Monitor(settings=replace(settings.driver, emotion=False))
+    mount = MountCheck(monitor.recognizer.seat, camera.turn, camera.mirror)
+    times_s = []
+    with closing(frames_from(camera, LONGEST_CHECK_S + 1)) as frames:
+        for time_s, image in frames:
+            times_s.append(time_s)
+            monitor.step(image, time_s)
+            mount.step(image, monitor.snapshot())
             seen = monitor.observation
             in_doubt = seen and seen.face and (seen.hidden or seen.seat_unsure)
-            if frame.time_s >= _LOOK_S and not in_doubt:
+            if mount.verdict.state != "checking" and (time_s >= _LIMITS_KNOWN_S or not in_doubt):
                 break
-    assert frame is not None
-    return frame.image, (count - 1) / (frame.time_s or 1)
-
-
-def check_camera(settings: Settings) -> Iterator[Finding]:
-    monitor = Monitor(settings=replace(settings.driver, emotion=False))
-    image, fps = _watch_briefly(settings, monitor)
     height, width = image.shape[:2]
+    # The median, because on a slow board the mount check makes this loop miss some frames.
+    gaps_s = [later - earlier for earlier, later in pairwise(times_s) if later > earlier]
+    fps = 1 / statistics.median(gaps_s) if gaps_s else 0
     yield Finding("camera", "ok", f"{width}×{height}, {fps:.0f} frames a second")
-    seat = seat_from(settings.driver.seat)
-    driver = Tracker(seat).find(image)
-    advice = aiming_advice(image, driver or Tracker(Seat()).find(image), seat)
-    if driver is None:
-        yield Finding("face", "fail", " ".join(advice))
-    else:
-        yield Finding("face", "warn" if advice else "ok", " ".join(advice) or "in view")
-        yield limits_finding(monitor.snapshot().limits)
+    now = monitor.snapshot()
+    yield face_finding(mount.verdict, now.status.status if now.status else None)
+    if now.face is not None:
+        yield limits_finding(now.limits)
 
 
 def check_warnings(settings: Settings, give_warnings: bool) -> Iterator[Finding]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from edge_fer.driver.mount import check as mount
+
 LIMIT_FIXES = {
     "eyes_hidden": "The eyes cannot be seen, so sleep cannot be detected: take off sunglasses or a "
     "low cap, and aim the camera at the whole face.",
@@ -29,6 +31,16 @@ class Finding(NamedTuple):
 
 NO_WARNINGS = Finding("warnings", "skip", "none is set, so the driver is not warned")
 NO_SPEED = Finding("speed", "skip", "no source is set, so a look aside is logged but never sounds")
+
+
+def face_finding(verdict: mount.Verdict, status: str | None) -> Finding:
+    """The preview's words. A bad mount fails if the driver cannot be watched at all."""
+    if verdict.state == "checking":
+        detail = "too little was seen to judge the mount; look at the road for 10 s, and try again"
+        return Finding("face", "warn" if status == "watching" else "fail", detail)
+    if verdict.state == "good":
+        return Finding("face", "ok", " ".join(verdict.lines))
+    return Finding("face", "warn" if status == "watching" else "fail", " ".join(verdict.lines))
 
 
 def limits_finding(limits: Iterable[str]) -> Finding:

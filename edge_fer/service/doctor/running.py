@@ -2,11 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
-from edge_fer.driver.aiming import FIXES
 from edge_fer.events.health import Health
 from edge_fer.service.doctor.checks import check_warnings
 from edge_fer.service.doctor.findings import (
@@ -14,17 +12,23 @@ from edge_fer.service.doctor.findings import (
     NO_WARNINGS,
     Finding,
     broker_finding,
+    face_finding,
     limits_finding,
     speed_finding,
 )
+from edge_fer.service.mount_socket import ask_service
 from edge_fer.service.recorder import CHECKPOINT_S
 from edge_fer.service.settings import Settings
 from edge_fer.store import database
 
 
-def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
+def _stored_health(settings: Settings) -> Health | None:
     with database.reading(settings.state_dir) as db:
-        health = None if db is None else database.HEALTH.read(db)
+        return None if db is None else database.HEALTH.read(db)
+
+
+def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
+    health = _stored_health(settings)
     if health is None or not 0 <= time.monotonic() + 1 - health.monotonic_s < 2 * CHECKPOINT_S:
         fix = "try again in a moment, then see `journalctl -u edge-fer` and the disk"
         yield Finding("service", "fail", f"it runs, but has stored no recent health; {fix}")
@@ -35,7 +39,7 @@ def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
     )
     missing = health.events_dropped or health.events_set_aside
     yield Finding("service", "warn" if missing else "ok", detail)
-    findings = [*_camera_of_service(health), *_connections_of_service(health)]
+    findings = [*_camera_of_service(settings, health), *_connections_of_service(health)]
     if give_warnings:
         if "gpio" in health.warnings:
             detail = "the service holds the line; to try it, `sudo systemctl stop edge-fer` first"
@@ -54,14 +58,19 @@ def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
     yield from by_check.values()
 
 
-def _camera_of_service(health: Health) -> Iterator[Finding]:
+def _camera_of_service(settings: Settings, health: Health) -> Iterator[Finding]:
     if health.status is None:
         yield Finding("camera", "fail", "the service has no picture yet; try again in a moment")
     elif health.status != "camera_lost":  # which is among its faults
         yield Finding("camera", "ok", "held by the service, and giving frames")
-        fixes: dict[Any, str] = dict(FIXES)
-        fix = fixes.get((health.status, health.reason))
-        yield Finding("face", "fail" if fix else "ok", fix or "in view")
+        verdict = ask_service(health.trip)
+        health = _stored_health(settings) or health  # The answer took a few seconds.
+        if verdict is None:
+            fix = "stop the service, and run this again"
+            detail = f"its status is {health.status}, but it gave no verdict on the mount; {fix}"
+            yield Finding("face", "warn" if health.status == "watching" else "fail", detail)
+        else:
+            yield face_finding(verdict, health.status)
         yield limits_finding(health.limits)
 
 
