@@ -36,7 +36,11 @@ _SPLIT_FOLDERS: dict[str, Split] = {
 def load_examples(
     paths: Sequence[Path], contempt: bool = False, last_frames: int = 3, neutral_frames: int = 1
 ) -> list[Example]:
-    """Several sets are fused. The frame counts are for each sequence of CK+."""
+    """Lists the labelled pictures of one or more data sets.
+
+    `last_frames` and `neutral_frames` say how many frames to take from the end and from the start
+    of each CK+ sequence. `contempt` keeps that label in CK+, FER+ and AffectNet.
+    """
     examples = []
     for number, path in enumerate(paths, 1):
         found = _load(path, contempt, last_frames, neutral_frames)
@@ -68,7 +72,10 @@ def _load(path: Path, contempt: bool, last_frames: int, neutral_frames: int) -> 
         return _ck_plus(files, contempt, last_frames, neutral_frames)
     if lists := [file for file in files if file.name == rafdb.LABELS_FILE]:
         return rafdb.load_rafdb(min(lists), files)  # basic/ sorts before compound/.
-    return load_affectnet(files, contempt) or _coded_names(files) or _label_folders(path, files)
+    examples = load_affectnet(files, contempt) or _coded_names(files) or _label_folders(path, files)
+    if all(_CK_FRAME.fullmatch(example.path.stem) for example in examples):
+        return _chosen_ck_frames(examples, contempt, last_frames, neutral_frames)
+    return examples
 
 
 def _ck_plus(files: list[Path], contempt: bool, last: int, neutral: int) -> list[Example]:
@@ -84,13 +91,31 @@ def _ck_plus(files: list[Path], contempt: bool, last: int, neutral: int) -> list
         try:
             label = _CK_LABELS[int(float(file.read_text()))]
         except (ValueError, IndexError) as error:
-            raise InputError(f"{file} holds no label from 0 to 7; copy it again") from error
+            raise InputError(
+                f"{file} does not hold a label from 0 to 7; unpack CK+ again"
+            ) from error
         if label != "contempt" or contempt:
             sequence = frames.get(name["sequence"], [])
             peak = sequence[max(neutral, 1) :][-last:]
             examples += [Example(frame, NEUTRAL, name["subject"]) for frame in sequence[:neutral]]
             examples += [Example(frame, label, name["subject"]) for frame in peak]
     return examples
+
+
+def _chosen_ck_frames(
+    examples: list[Example], contempt: bool, last: int, neutral: int
+) -> list[Example]:
+    """Applies the CK+ options to a copy of CK+ that was sorted into a folder for each label."""
+    sequences: dict[tuple[str, str], list[Example]] = {}
+    for example in examples:
+        sequence = example.path.stem.rpartition("_")[0]
+        sequences.setdefault((example.label, sequence), []).append(example)
+    return [
+        example
+        for (label, _), frames in sequences.items()
+        if label != "contempt" or contempt
+        for example in (frames[:neutral] if label == NEUTRAL else frames[-last:])
+    ]
 
 
 def _coded_names(files: list[Path]) -> list[Example]:

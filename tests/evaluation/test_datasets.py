@@ -44,6 +44,23 @@ def test_ck_plus(tmp_path):
     assert [row[1:] for row in found] == [("disgust", "S005")] * 3 + [("contempt", "S005")] * 3
 
 
+def test_ck_plus_sorted_into_label_folders_takes_the_same_options(tmp_path):
+    frames = {
+        "neutral": ("S005_001_00000001", "S005_001_00000002", "S005_002_00000001"),
+        "anger": ("S005_001_00000009", "S005_001_00000010", "S010_001_00000007"),
+        "contempt": ("S005_002_00000012",),
+    }
+    tree(tmp_path, *(f"{label}/{name}.png" for label in frames for name in frames[label]))
+    assert listed(tmp_path, last_frames=1) == [
+        ("S005_001_00000010.png", "anger", "S005"),
+        ("S010_001_00000007.png", "anger", "S010"),
+        ("S005_001_00000001.png", "neutral", "S005"),
+        ("S005_002_00000001.png", "neutral", "S005"),
+    ]
+    found = listed(tmp_path, contempt=True, neutral_frames=0)
+    assert [label for _, label, _ in found] == ["anger"] * 3 + ["contempt"]
+
+
 def test_kdef(tmp_path):
     tree(tmp_path, "KDEF/AF01/AF01AFS.JPG", "KDEF/BF01/BF01ANHL.JPG", "KDEF/AM31/AM31NEFR.JPG")
     assert [row[1:] for row in listed(tree(tmp_path, "KDEF/AM31/AM31H.JPG"))] == [
