@@ -1,4 +1,4 @@
-"""Desktop scripts that train the voters. Run them from a checkout: `python -m training.train`."""
+"""Scripts that train the models on a desktop. Run them in a checkout, with `python -m`."""
 
 import os
 

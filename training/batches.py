@@ -16,14 +16,16 @@ _IMPOSSIBLE = -100.0  # as a log probability
 
 
 class Sample(NamedTuple):
+    """One picture, ready to train or test on."""
+
     kept: Any  # what the method keeps of the picture
-    shares: Floats  # of the votes, for each label
+    shares: Floats  # each label's share of the labellers' votes
     set_name: str = "all"
     repeats: float = 1.0  # how often an epoch shows it, before rare labels are favoured
 
 
 def network_inputs(method: Method, pixels: Sequence[list[Image]]) -> tuple[Floats, ...]:
-    """From each picture's crops to each voter's batch."""
+    """Stacks the pictures' crops into one normalised batch for each voter."""
     return tuple(
         np.stack([voter.input.normalised(crops[index]) for crops in pixels])
         for index, voter in enumerate(method.voters)
@@ -31,6 +33,8 @@ def network_inputs(method: Method, pixels: Sequence[list[Image]]) -> tuple[Float
 
 
 class Batches:
+    """Draws each epoch's batches from the samples."""
+
     def __init__(
         self, method: Method, samples: Sequence[Sample], seed: int, left_out: Floats
     ) -> None:

@@ -17,10 +17,23 @@ FOLD_OPTIONS = options.together(
         type=click.Choice(["subjects", "leaky-pictures"]),
         default="subjects",
         show_default=True,
-        help="leaky-pictures is the papers': the same people are on both sides of each split.",
+        help="subjects keeps each person in one fold. leaky-pictures splits by picture, so the "
+        "same people are trained and tested on, which overstates accuracy on new people.",
     ),
-    click.option("--folds", type=click.IntRange(2), default=10, show_default=True),
-    click.option("--max-folds", type=click.IntRange(1), help="Stop after this many."),
+    click.option(
+        "--folds",
+        type=click.IntRange(2),
+        default=10,
+        show_default=True,
+        help="How many parts to divide the pictures into.",
+    ),
+    click.option("--max-folds", type=click.IntRange(1), help="Stop after this many folds."),
+    click.option(
+        "--neutral-label/--no-neutral-label",
+        default=True,
+        help="With --no-neutral-label, neutral is not a label to learn or test. Neutral pictures "
+        "then serve only as the geometry method's neutral channel.",
+    ),
     click.option(
         "--out",
         type=options.PATH,
@@ -37,22 +50,26 @@ def results_folder(out: Path | None, name: str) -> Path:
 
 @click.command()
 @options.together(options.data, choices.method, FOLD_OPTIONS)
-def cross_validate(
-    protocol: str, folds: int, max_folds: int | None, out: Path | None, as_json: bool, **flags: Any
-) -> None:
-    """Measure a method on DATA, by training once for each fold."""
+def cross_validate(out: Path | None, as_json: bool, **flags: Any) -> None:
+    """Measure a method's accuracy on DATA by cross-validation.
+
+    The pictures are divided into folds. Each fold is tested by a model trained on the others.
+    To resume a run that was stopped, repeat the command with the same --out.
+    """
     examples = examples_from(flags)
-    chosen = choices.Choices(**flags)
 
     from edge_fer.evaluation.metrics import describe
-    from training.folds import cross_validate
+    from training.folds import Splitting, cross_validate, describe_spread
 
+    splitting = Splitting.taken_from(flags)
+    chosen = choices.Choices(**flags)
     out = results_folder(out, chosen.method)
-    results = cross_validate(examples, chosen, protocol, folds, max_folds, out)
+    results = cross_validate(examples, chosen, splitting, out)
     if as_json:
         print_json(results)
         return
     print(describe(results))
+    print(f"Spread: {describe_spread(results)}")
     for name, accuracy in results["accuracy_by_set"].items():
         print(f"{name}: {accuracy:.1%}")
     print(f"Wrote {out}")

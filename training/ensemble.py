@@ -30,9 +30,12 @@ class Ensemble(keras.Model):
     def compute_loss(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
     ) -> Any:
+        smoothing = self._method.label_smoothing
+        shares = y["shares"] * (1 - smoothing) + smoothing / y["shares"].shape[-1]
+
         def cross_entropy(logits: Any) -> Any:
             log_scores = ops.log_softmax(logits + y["log_prior"])
-            return -ops.mean(ops.sum(y["shares"] * log_scores, axis=-1))
+            return -ops.mean(ops.sum(shares * log_scores, axis=-1))
 
         alone = sum(map(cross_entropy, y_pred)) / len(y_pred)
         return alone + self._method.joint_loss * cross_entropy(summed_logits(y_pred))

@@ -1,6 +1,7 @@
 """The training loop, for every method."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
@@ -27,7 +28,10 @@ _SCORING_BATCH = 128
 
 
 class Trainer:
-    """Trains a method's `networks`. A faster copy of them, in `ensemble`, does the work."""
+    """Trains a method's networks, and scores pictures with them.
+
+    Training runs on a faster copy, `ensemble`, whose weights go into `networks` at the end.
+    """
 
     def __init__(
         self, method: Method, labels: tuple[str, ...], samples: Sequence[Sample], seed: int
@@ -50,17 +54,21 @@ class Trainer:
         self.ensemble = Ensemble(method, fast)
         self.history: list[dict[str, float]] = []
         self._batches = Batches(method, samples, seed, left_out=protected)
+        self.epochs = max(method.epochs, math.ceil(method.min_steps / self._batches.steps))
         self.calibration = Calibration(method.bias(labels), method.temperature)
         # What a checkpoint must share with the training that resumes from it.
-        facts = hashlib.sha256(msgspec.json.encode((method.voters, labels, seed, method.epochs)))
+        facts = hashlib.sha256(msgspec.json.encode((method.voters, labels, seed, self.epochs)))
         for sample in samples[:: len(samples) // 100 + 1]:
             facts.update(method.pixels(sample.kept)[0].tobytes() + sample.shares.tobytes())
-        self._fingerprint = f"{len(samples)} {facts.hexdigest()}"
+        self.fingerprint = f"{len(samples)} {facts.hexdigest()}"
 
     def fit(self, validation: Sequence[Sample] = (), checkpoint: Path | None = None) -> None:
-        """`validation` is only watched: the last epoch's weights are kept, whatever it shows."""
+        """Trains for every epoch, and resumes from `checkpoint` if that file exists.
+
+        Accuracy on `validation` is recorded, but never used to choose an epoch.
+        """
         method, steps = self.method, self._batches.steps
-        total = steps * method.epochs
+        total = steps * self.epochs
         warmup = int(total * _WARMUP_SHARE) + 1
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, total - warmup + 1, warmup_target=method.learning_rate, warmup_steps=warmup
@@ -71,7 +79,7 @@ class Trainer:
             self._resume(checkpoint)
         done = len(self.history)
         with tqdm(desc="Training", total=total, initial=done * steps, disable=None) as progress:
-            for epoch in range(done, method.epochs):
+            for epoch in range(done, self.epochs):
                 losses = []
                 for inputs, targets in self._batches.epoch(epoch):
                     self.ensemble.reset_metrics()
@@ -97,7 +105,7 @@ class Trainer:
         )
 
     def logits(self, samples: Sequence[Sample]) -> Floats:
-        """(samples, voters, labels), for the crops that the device would see."""
+        """Logits as (samples, voters, labels), for the crops that the device would see."""
         parts = []
         for start in range(0, len(samples), _SCORING_BATCH):
             pixels = [self.method.pixels(s.kept) for s in samples[start : start + _SCORING_BATCH]]
@@ -110,7 +118,7 @@ class Trainer:
         return [judge.answer(logits) for logits in self.logits(samples)]
 
     def scores(self, samples: Sequence[Sample]) -> Floats:
-        """(samples, labels)"""
+        """Probabilities after the vote, as (samples, labels)."""
         vote = Vote(self.manifest())
         return np.array([vote.scores(logits, vote.seen(())) for logits in self.logits(samples)])
 
@@ -123,7 +131,7 @@ class Trainer:
     def calibrate(self, validation: Sequence[Sample]) -> None:
         """Picks the temperature at which confidence best matches accuracy. No label changes."""
         if self.protected_labels:
-            return  # A few labels are easier to tell apart than all, and would overstate it.
+            return  # Fitted on only some of the labels, it would make the model overconfident.
         summed = summed_logits(self.logits(validation).swapaxes(0, 1)) + self.calibration.bias
         right = (summed.argmax(axis=1) == [s.shares.argmax() for s in validation]).tolist()
         temperature = min(
@@ -139,17 +147,19 @@ class Trainer:
     def _save(self, checkpoint: Path) -> None:
         draft = checkpoint.with_suffix(".draft.npz")
         values = [variable.numpy() for variable in self._variables()]
-        np.savez(draft, *values, about=msgspec.json.encode((self._fingerprint, self.history)))
+        np.savez(draft, *values, about=msgspec.json.encode((self.fingerprint, self.history)))
         draft.replace(checkpoint)
 
     def _resume(self, checkpoint: Path) -> None:
         with np.load(checkpoint) as saved:
             fingerprint, self.history = msgspec.json.decode(saved["about"].item())
-            if fingerprint != self._fingerprint:
+            values = [saved[name] for name in saved.files if name != "about"]
+            same_shapes = [v.shape for v in values] == [v.shape for v in self._variables()]
+            if fingerprint != self.fingerprint or not same_shapes:
                 raise ModelError(
                     f"{checkpoint.parent} holds an unfinished training with other data or "
                     "settings; repeat that command to resume it, or give a new --out"
                 )
-            for index, variable in enumerate(self._variables()):
-                variable.assign(saved[f"arr_{index}"])
+            for variable, value in zip(self._variables(), values, strict=True):
+                variable.assign(value)
         tqdm.write(f"Resuming after epoch {len(self.history)}")

@@ -1,71 +1,104 @@
 """Cross-validation. Augmentation comes after the split, and nothing is chosen on a test fold."""
 
+import hashlib
 import statistics
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from edge_fer import __version__
 from edge_fer.cli.data import print_problems
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.metrics import Answer, summarise
-from edge_fer.perception.expression.labels import in_usual_order
+from edge_fer.perception.expression.labels import NEUTRAL, in_usual_order
+from training.batches import Sample
 from training.choices import Choices
 from training.fit import Trainer
 from training.plots import write_results
 from training.prepare import folds_of, prepare
 
 
+@dataclass(frozen=True)
+class Splitting:
+    """The command-line options that say how the pictures are divided into folds."""
+
+    protocol: str
+    folds: int
+    max_folds: int | None
+    neutral_label: bool  # if False, neutral pictures serve only as the neutral channel
+
+    @classmethod
+    def taken_from(cls, flags: dict[str, Any]) -> "Splitting":
+        """Removes these options from `flags`."""
+        return cls(*(flags.pop(field.name) for field in fields(cls)))
+
+
+class _Fold(msgspec.Struct):
+    """One fold's outcome. It is saved, so that a stopped run need not train it again."""
+
+    fingerprint: str
+    answers: list[Answer]
+    history: list[dict[str, float]]
+
+
 def cross_validate(
     examples: Sequence[Example],
     chosen: Choices,
-    protocol: str,
-    folds: int,
-    max_folds: int | None,
+    splitting: Splitting,
     out: Path,
     unscored: Sequence[Example] = (),
 ) -> dict[str, Any]:
-    """`unscored` examples are trained on where their fold allows, but never tested."""
+    """Trains and tests once for each fold, writes the results to `out` and returns them.
+
+    `unscored` examples are trained on where their fold allows, but never tested.
+    """
     examples = [example for example in examples if example.split != "test"]
-    in_data = {example.label for example in examples}
+    used = [e for e in examples if splitting.neutral_label or e.label != NEUTRAL]
+    in_data = {example.label for example in used}
     if len(in_data) < 2:
         raise InputError("the data has only one label; give two or more")
-    fold_of = folds_of(examples, folds, protocol == "subjects", chosen.seed)
+    folds = splitting.folds
+    fold_of = folds_of(used, folds, splitting.protocol == "subjects", chosen.seed)
+    method = chosen.make_method()
+    labels = in_usual_order({*in_data, *method.inherited_labels})
+    prepared = prepare(examples if method.needs_neutral else used, method, chosen.cropped)
+    print_problems(prepared.problems)
+    out.mkdir(parents=True, exist_ok=True)
     answers: dict[Example, Answer] = {}
     each_fold, histories = [], []
-    for fold in range(min(folds, max_folds or folds)):
-        training = [e for e, place in zip(examples, fold_of, strict=True) if place != fold]
-        method = chosen.method_for(training)
-        labels = in_usual_order({*in_data, *method.inherited_labels})
-        prepared = prepare(examples, method, chosen.cropped)
-        if fold == 0:
-            print_problems(prepared.problems)
+    for fold in range(min(folds, splitting.max_folds or folds)):
+        training = [e for e, place in zip(used, fold_of, strict=True) if place != fold]
         outside = {*training, *unscored}
-        testing = [example for example in prepared.kept if example not in outside]
+        testing = [e for e in used if e in prepared.kept and e not in outside]
         samples, checks = prepared.samples(training, labels), prepared.samples(testing, labels)
         if not samples or not checks:
             raise InputError(f"fold {fold + 1} has no usable picture; lower --folds")
         trainer = Trainer(method, labels, samples, chosen.seed)
-        trainer.fit(checks)
-        answers |= zip(testing, trainer.answers(checks), strict=True)
-        accuracy = _summary({example: answers[example] for example in testing})["accuracy"]
-        print(f"Fold {fold + 1} of {folds}: {accuracy:.1%}", file=sys.stderr)
-        histories.append(trainer.history)
+        outcome = _trained_or_saved(trainer, samples, checks, out / f"fold-{fold + 1}.json")
+        answers |= zip(testing, outcome.answers, strict=True)
+        summary = _summary({example: answers[example] for example in testing})
+        print(f"Fold {fold + 1} of {folds}: {summary['accuracy']:.1%}", file=sys.stderr)
+        histories.append(outcome.history)
         each_fold.append(
-            {
-                "accuracy": accuracy,
+            {key: summary[key] for key in ("pictures", "accuracy", "accuracy_by")}
+            | {
                 "subjects": sorted({example.subject for example in testing}),
                 "inputs": msgspec.to_builtins([voter.input for voter in method.voters]),
+                "mistakes": {
+                    e.name: answers[e].label for e in testing if answers[e].label != e.label
+                },
             }
         )
     sets = dict.fromkeys(example.set_name for example in answers)
     results = {
         "method": chosen.method,
-        "protocol": protocol,
-        "epochs": method.epochs,
+        "protocol": splitting.protocol,
+        "epochs": trainer.epochs,
         "seed": chosen.seed,
         **_summary(answers),
         "fold_deviation": statistics.pstdev(fold["accuracy"] for fold in each_fold),
@@ -78,6 +111,37 @@ def cross_validate(
     }
     write_results(out, results, histories)
     return results
+
+
+def describe_spread(results: dict[str, Any]) -> str:
+    accuracies = [fold["accuracy"] for fold in results["folds"]]
+    return (
+        f"folds from {min(accuracies):.1%} to {max(accuracies):.1%}, "
+        f"standard deviation {results['fold_deviation']:.1%}"
+    )
+
+
+def _trained_or_saved(
+    trainer: Trainer, samples: Sequence[Sample], checks: Sequence[Sample], path: Path
+) -> _Fold:
+    """Reuses the fold saved at `path` if it had the same pictures, settings and first weights."""
+    facts = hashlib.sha256(f"{__version__} {trainer.fingerprint}".encode())
+    for network in trainer.networks.values():
+        for weights in network.get_weights():
+            facts.update(weights.tobytes())
+    for sample in (*samples, *checks):
+        for array in (*trainer.method.pixels(sample.kept), sample.shares):
+            facts.update(array.tobytes())
+    if path.exists():
+        saved = msgspec.json.decode(path.read_bytes(), type=_Fold)
+        if saved.fingerprint == facts.hexdigest():
+            return saved
+    trainer.fit(checks)
+    outcome = _Fold(facts.hexdigest(), trainer.answers(checks), trainer.history)
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(msgspec.json.encode(outcome))
+    draft.replace(path)
+    return outcome
 
 
 def _summary(answers: dict[Example, Answer]) -> dict[str, Any]:

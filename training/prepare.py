@@ -1,4 +1,4 @@
-"""From examples to what a method trains on, and the ways of splitting them."""
+"""Finds the faces in labelled pictures, and splits the pictures for training and testing."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ from training.methods.base import Method
 
 
 class Prepared(NamedTuple):
+    """What a method keeps of each usable picture, and why any other could not be used."""
+
     kept: dict[Example, Any]  # for each usable example
     problems: list[str]
 
@@ -33,7 +35,10 @@ def prepare(examples: Sequence[Example], method: Method, cropped: bool) -> Prepa
     problems = [str(result) for result in results if isinstance(result, InputError)]
     has_face = [not isinstance(result, InputError) for result in results]
     if not any(has_face):
-        raise InputError(f"no picture is usable ({problems[0]}); for tight faces add --cropped")
+        raise InputError(
+            f"no picture is usable ({problems[0]}); if the pictures are cropped tightly to the "
+            "face, add --cropped"
+        )
     if not method.needs_neutral:
         usable = zip(examples, results, has_face, strict=True)
         return Prepared({example: kept for example, kept, ok in usable if ok}, problems)
@@ -44,29 +49,42 @@ def prepare(examples: Sequence[Example], method: Method, cropped: bool) -> Prepa
 
 
 def _named_by_label(examples: Sequence[Example]) -> bool:
-    """As with `happy/happy_1.jpg`: leaving such a "subject" out would leave its label out."""
+    """Whether files are named like `happy/happy_1.jpg`, so that each "subject" is a label."""
     return len({(e.label, e.subject) for e in examples}) == len({e.label for e in examples})
 
 
 def folds_of(examples: Sequence[Example], count: int, by_subject: bool, seed: int) -> list[int]:
     """Each example's fold."""
     if by_subject and _named_by_label(examples):
-        raise InputError("each label has only one subject; name the files SUBJECT_…, by person")
+        raise InputError(
+            "each label has only one subject, so the pictures cannot be split by person; start "
+            "each file's name with a code for the person, as in happy/d01_1.jpg"
+        )
     keys = [e.subject if by_subject else str(index) for index, e in enumerate(examples)]
     groups = sorted(set(keys))
     if len(groups) < count:
-        kind = "subjects (a name up to its first _)" if by_subject else "pictures"
-        raise InputError(f"{count} folds need as many {kind}, not {len(groups)}; lower --folds")
+        kind = "people" if by_subject else "pictures"
+        raise InputError(
+            f"{count} folds need at least {count} {kind}, and the data has {len(groups)}; "
+            "lower --folds"
+        )
     order = np.random.default_rng(seed).permutation(len(groups))
     fold_of = {group: int(place) % count for group, place in zip(groups, order, strict=True)}
     return [fold_of[key] for key in keys]
 
 
 def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example], str]:
-    """Training examples, validation examples, and how they were parted. Tests are in neither."""
+    """Returns the training examples, the validation examples, and a description of the split.
+
+    A data set's own test part is in neither.
+    """
     usable = [example for example in examples if example.split != "test"]
     if validation := [example for example in usable if example.split == "validation"]:
-        return [e for e in usable if e.split != "validation"], validation, "its validation part"
+        return (
+            [e for e in usable if e.split != "validation"],
+            validation,
+            "the data's validation part",
+        )
     if len(usable) < 5:
         raise InputError(f"there are only {len(usable)} pictures to train on; add more")
     subjects = len({example.subject for example in usable})

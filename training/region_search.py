@@ -1,5 +1,6 @@
 """The active-regions method's search for the size of each region (its equations 2 to 4)."""
 
+import random
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
@@ -14,20 +15,24 @@ from edge_fer.perception.expression.inputs import Region
 from edge_fer.perception.face.aligned import SIDE_PX, AlignedFace, align
 
 REGIONS = get_args(Region)
-# The paper used ten subjects. More than this hardly moves the mean.
+# A limit on time and memory. The paper used ten subjects.
 MAX_SUBJECTS = 100
 # With few expressions to a subject, the hashes of squares of a pixel or two match by chance.
 _MIN_HALF_PX = 24
 # An eye's square may reach the far side of the nose's bridge.
 _FAR_SIDE_OF_NOSE = {"left_eye": 193, "right_eye": 417}
+# A standard deviation, in the aligned face: about 1% of the distance between the eyes.
+_JITTER_PX = 2.0
 
 
 class Search(NamedTuple):
+    """The result of a size search."""
+
     similarity: dict[str, Floats]  # for each region, at half-sizes from 1 to its bound
 
     @property
     def edges_px(self) -> tuple[int, ...]:
-        """The paper's maximum, among the sizes that can show an eye or a mouth at all."""
+        """For each region, the edge with the highest similarity. Tiny squares are not counted."""
         edges_px = []
         for values in map(self.similarity.__getitem__, REGIONS):
             skipped = min(_MIN_HALF_PX, len(values)) - 1
@@ -65,7 +70,7 @@ def _hashes(integral: Floats, centre: complex, bound: int) -> Image:
 
 
 def search(subjects: Sequence[Sequence[AlignedFace]]) -> Search:
-    """Each subject has one face for each expression."""
+    """Measures each region's similarity at every size. A subject has one face per expression."""
     faces = [face for subject in subjects for face in subject]
     bounds = {region: min(bound_px(face, region) for face in faces) for region in REGIONS}
     similarity = {region: np.zeros(bound) for region, bound in bounds.items()}
@@ -88,6 +93,34 @@ def search(subjects: Sequence[Sequence[AlignedFace]]) -> Search:
     return Search(similarity)
 
 
+def repeated_searches(
+    subjects: Sequence[Sequence[AlignedFace]], count: int, seed: int
+) -> dict[str, list[tuple[int, ...]]]:
+    """The edges found by `count` searches under each of two small disturbances.
+
+    One draws the subjects with replacement (the bootstrap). The other moves each region's centre
+    at random, as another landmark detector would.
+    """
+    rng = random.Random(seed)
+
+    def jittered(face: AlignedFace) -> AlignedFace:
+        centres = {
+            region: centre + complex(rng.gauss(0, _JITTER_PX), rng.gauss(0, _JITTER_PX))
+            for region, centre in face.centres.items()
+        }
+        return face._replace(centres=centres)
+
+    return {
+        "resampled subjects": [
+            search(rng.choices(subjects, k=len(subjects))).edges_px for _ in range(count)
+        ],
+        "jittered landmarks": [
+            search([list(map(jittered, faces)) for faces in subjects]).edges_px
+            for _ in range(count)
+        ],
+    }
+
+
 def faces_by_subject(
     examples: Sequence[Example], cropped: bool
 ) -> tuple[list[list[AlignedFace]], list[str]]:
@@ -107,7 +140,7 @@ def faces_by_subject(
     usable = [faces for faces in subjects.values() if len(faces) > 1]
     if not usable:
         raise InputError(
-            "the size search needs a subject with two expressions; name files SUBJECT_…, or "
-            "train with the paper's --sizes 186 188 96"
+            "the size search needs a person who shows two expressions or more; start each file's "
+            "name with a code for the person, as in happy/d01_1.jpg"
         )
     return usable, problems

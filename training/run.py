@@ -16,7 +16,10 @@ _CROPS = 1300
 
 
 def start_run(folder: Path) -> Path:
-    """Makes the folder, for its owner alone as it will hold faces, and returns its checkpoint."""
+    """Makes the run's folder and returns the path for its checkpoint.
+
+    Only the owner may open the folder, because it will hold crops of faces.
+    """
     if (folder / FILE_NAME).exists():
         raise ModelError(f"{folder} holds a finished run or a bundle; give a new --out")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,11 +1,13 @@
 """The active-regions method's size search."""
 
 import json
+import random
 import time
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from edge_fer.cli import options
 from edge_fer.cli.data import examples_from, print_problems
@@ -17,16 +19,29 @@ from training.cross_validate import results_folder
 @click.command()
 @options.data
 @click.option("--subjects", type=click.IntRange(1), help="Draw this many subjects at random.")
-@click.option("--out", type=options.PATH, help="The folder for the sizes and the plot.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(0, 10_000),
+    default=0,
+    help="Show how stable the sizes are: search this many times with the subjects resampled, and "
+    "as many with the landmarks moved slightly.",
+)
+@click.option(
+    "--out",
+    type=options.PATH,
+    help="The folder for the sizes and the plot.  [default: a new one in runs/]",
+)
 @options.together(choices.seed, options.as_json)
 def search_regions(
-    subjects: int | None, out: Path | None, seed: int, as_json: bool, **flags: Any
+    subjects: int | None, repeats: int, out: Path | None, seed: int, as_json: bool, **flags: Any
 ) -> None:
-    """Find the size at which each region is most alike across one subject's expressions."""
-    import random
+    """Run the active-regions paper's search for the size of the eye and mouth squares.
 
+    It finds the size at which a square looks most alike across one person's expressions in DATA.
+    The result changes a lot with the people and pictures, so training does not use it by default.
+    """
     from training.plots import write_similarity
-    from training.region_search import REGIONS, faces_by_subject, search
+    from training.region_search import REGIONS, faces_by_subject, repeated_searches, search
 
     examples = [example for example in examples_from(flags) if example.split != "test"]
     faces, problems = faces_by_subject(examples, flags["cropped"])
@@ -42,6 +57,8 @@ def search_regions(
         "seconds": round(time.perf_counter() - began_s, 3),
         "similarity": {region: values.tolist() for region, values in found.similarity.items()},
     }
+    repeated = repeated_searches(faces, repeats, seed) if repeats else {}
+    result["repeated_edges_px"] = repeated
     out = results_folder(out, "search")
     out.mkdir(parents=True, exist_ok=True)
     (out / "sizes.json").write_text(json.dumps(result))
@@ -50,6 +67,11 @@ def search_regions(
         print_json(result)
         return
     print("Searched {pictures} pictures in {seconds} s. Edges: {edges_px}".format(**result))
+    for disturbance, edges_px in repeated.items():
+        print(f"With {disturbance}, the median edge and the range of 90% of the searches:")
+        percentiles = np.percentile(edges_px, (5, 50, 95), axis=0, method="nearest")
+        for region, (low, median, high) in zip(REGIONS, percentiles.T, strict=True):
+            print(f"  {region}: {median} px ({low} to {high})")
     print(f"Wrote {out}. To train with these: --sizes", *found.edges_px)
 
 

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 def _report_kept_labels(trainer: "Trainer", before: Floats, after: Floats) -> dict[str, Any]:
     """Prints and returns what training did to the labels that had no pictures to train on."""
     print(
-        f"Kept without pictures: {', '.join(trainer.protected_labels)}. Only the dense layers "
-        "learned, and nothing was trained against these labels. To measure or improve one, add "
-        "pictures of it. On the pictures left out, before and after:"
+        f"Your data has no pictures of {', '.join(trainer.protected_labels)}. The model keeps "
+        "these labels: only its dense layers were trained, and it was never corrected for giving "
+        "one of them. To measure or improve one, add pictures of it. On the pictures left out:"
     )
     changes = {}
     for label in trainer.protected_labels:
@@ -30,8 +30,8 @@ def _report_kept_labels(trainer: "Trainer", before: Floats, after: Floats) -> di
         given = [int((scores.argmax(axis=1) == index).sum()) for scores in (before, after)]
         mean = [float(scores[:, index].mean()) for scores in (before, after)]
         print(
-            f"  {label}: the answer for {given[0]}, then {given[1]} of {len(before)}; "
-            f"mean score {mean[0]:.1%}, then {mean[1]:.1%}"
+            f"  {label}: given to {given[0]} of {len(before)} pictures before training and to "
+            f"{given[1]} after; mean score {mean[0]:.1%} before and {mean[1]:.1%} after"
         )
         changes[label] = {"answers": given, "mean_score": mean}
     return changes
@@ -39,10 +39,20 @@ def _report_kept_labels(trainer: "Trainer", before: Floats, after: Floats) -> di
 
 @click.command()
 @options.data
-@click.option("--out", required=True, type=options.PATH, metavar="RUN", help="A new folder.")
+@click.option(
+    "--out",
+    required=True,
+    type=options.PATH,
+    metavar="RUN",
+    help="A new folder for the trained networks and their results.",
+)
 @options.together(choices.method, choices.seed)
 def train(out: Path, **flags: Any) -> None:
-    """Train on DATA. Repeat the command to resume a training that was interrupted."""
+    """Train expression models on the labelled pictures in DATA (docs/data.md has the layouts).
+
+    About a fifth of the people are left out of training, to measure accuracy on. To resume a
+    training that was interrupted, repeat the command.
+    """
     names = [path.resolve().name for path in flags["data"]]
     examples = examples_from(flags)
     chosen = choices.Choices(**flags)
@@ -56,17 +66,20 @@ def train(out: Path, **flags: Any) -> None:
 
     checkpoint = start_run(out)
     training, validation, held_out = hold_out(examples, chosen.seed)
-    method = chosen.method_for(training)
+    method = chosen.make_method()
     prepared = prepare([*training, *validation], method, chosen.cropped)
     print_problems(prepared.problems)
     in_data = {example.label for example in prepared.kept}
     labels = in_usual_order({*in_data, *method.inherited_labels})
     samples, checks = prepared.samples(training, labels), prepared.samples(validation, labels)
     if len(in_data) < 2 or not checks:
-        raise InputError("too few usable pictures; give several, of two labels or more")
+        raise InputError(
+            "too few pictures are usable; give at least two labels, with several pictures of each"
+        )
     if unseen := in_data - {e.label for e in training if e in prepared.kept}:
         raise InputError(
-            f"all of {min(unseen)} is left out for validation; add more people who show it"
+            f"every picture of {min(unseen)} is among those left out for validation, so it cannot "
+            "be learned; add more people who show it"
         )
     print(f"Training on {len(samples)} pictures of {', '.join(in_usual_order(in_data))}")
 
@@ -85,7 +98,7 @@ def train(out: Path, **flags: Any) -> None:
         results["kept_labels"] = _report_kept_labels(trainer, before, trainer.scores(checks))
 
     write_results(out, results, [trainer.history])
-    origin = asdict(chosen) | {"data": names, "pictures": len(samples), "epochs": method.epochs}
+    origin = asdict(chosen) | {"data": names, "pictures": len(samples), "epochs": trainer.epochs}
     origin["start"] = chosen.start and Path(chosen.start).name
     if method.inherited_terms:
         origin["terms"] = method.inherited_terms

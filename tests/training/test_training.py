@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -48,7 +49,7 @@ def pictures(tmp_path_factory):
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_goes_from_pictures_to_the_device_pixel_for_pixel(name, pictures, tmp_path):
     from training.choices import Choices
-    from training.prepare import hold_out, prepare
+    from training.prepare import prepare
 
     chosen = Choices(seed=0, **METHODS[name])
     flags = ["--method", name, "--epochs", chosen.epochs] + [
@@ -68,7 +69,7 @@ def test_a_method_goes_from_pictures_to_the_device_pixel_for_pixel(name, picture
     assert json_lines("evaluate", pictures, "--models", bundle)[0]["accuracy"] > 0.9
 
     examples = load_examples([pictures])
-    method = chosen.method_for(hold_out(examples, 0)[0])
+    method = chosen.make_method()
     kept = next(k for e, k in prepare(examples, method, False).kept.items() if e.path == happy)
     device = Recognizer(bundle)
     crops, at_rest = (
@@ -153,7 +154,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(pictures, tmp_path,
     from training.prepare import prepare
 
     examples, labels = load_examples([pictures]), ("happiness", "neutral")
-    method = Choices("compact", 0, epochs=3).method_for(examples)
+    method = Choices("compact", 0, epochs=3).make_method()
     samples = prepare(examples, method, False).samples(examples, labels)
     whole = Trainer(method, labels, samples, 0)
     whole.fit()
@@ -176,6 +177,63 @@ def test_cross_validation_keeps_each_subject_in_one_fold(pictures, tmp_path):
     assert result["pictures"] == 36
     assert len(json.loads((tmp_path / "metrics.json").read_text())["curves"]) == 3
     assert "lower --folds" in refusal(pictures, **script("cross_validate"))
+
+
+def test_a_stopped_cross_validation_trains_only_the_folds_that_it_lacks(pictures, tmp_path):
+    from training.choices import Choices
+    from training.folds import Splitting, cross_validate
+
+    def run(examples, max_folds):
+        splitting = Splitting("subjects", 2, max_folds, neutral_label=True)
+        results = cross_validate(examples, Choices("geometry", 0, epochs=1), splitting, tmp_path)
+        return results["folds"], (tmp_path / "fold-1.json").stat().st_mtime_ns
+
+    examples = load_examples([pictures])
+    (first,), written = run(examples, 1)
+    folds, after_resuming = run(examples, None)
+    assert (folds[0], len(folds), after_resuming) == (first, 2, written)
+    examples[-1] = replace(examples[-1], label="happiness")
+    assert run(examples, 1)[1] != written
+
+
+def test_neutral_pictures_can_serve_as_the_second_channel_without_being_a_label(pictures, tmp_path):
+    from training.choices import Choices
+    from training.folds import Splitting, cross_validate
+
+    examples = [
+        replace(e, label="fear") if e.path.match("Happy/*_0.png") else e
+        for e in load_examples([pictures])
+    ]
+    chosen = Choices("geometry", 0, epochs=1, neutral_channel=True)
+    results = cross_validate(examples, chosen, Splitting("subjects", 2, 1, False), tmp_path)
+    assert results["pictures"] == 9
+    assert set(results["confusion"]) == set(results["confusion"]["fear"]) == {"fear", "happiness"}
+
+
+@pytest.mark.parametrize(("count", "asked", "epochs"), [(192, None, 9), (2000, None, 5), (8, 2, 2)])
+def test_a_small_set_gets_more_epochs_of_active_regions(recognizer, count, asked, epochs):
+    from training.batches import Sample
+    from training.choices import Choices
+    from training.fit import Trainer
+
+    method = Choices("active-regions", 0, epochs=asked).make_method()
+    sample = Sample(method.keep(recognizer.find(portrait("smiling"))), np.array([0.5, 0.5]))
+    assert Trainer(method, ("happiness", "neutral"), [sample] * count, 0).epochs == epochs
+
+
+def test_fused_adam_takes_the_same_steps_as_keras():
+    import keras
+
+    from training.fast import FusedAdam
+
+    ends = []
+    for optimizer in (keras.optimizers.Adam(0.01), FusedAdam(0.01)):
+        weights = keras.Variable(np.zeros(6, np.float32))
+        for gradient in np.random.default_rng(0).standard_normal((5, 6), np.float32):
+            optimizer.apply([keras.ops.convert_to_tensor(gradient)], [weights])
+        ends.append(weights.numpy())
+    assert abs(ends[0]).max() > 0.01
+    assert ends[1] == pytest.approx(ends[0], abs=1e-6)
 
 
 def test_files_named_by_their_label_are_not_taken_for_subjects():
@@ -256,5 +314,24 @@ def test_the_size_search_is_the_papers_equations(pictures, tmp_path):
         assert similarity.tolist() == pytest.approx(expected)
         assert edge_px == 2 * (np.argmax(expected[23:]) + 24)
 
-    (result,) = json_lines(pictures, "--out", tmp_path, **script("search_regions"))
+    (result,) = json_lines(pictures, "--repeats", 3, "--out", tmp_path, **script("search_regions"))
+    assert [len(set(map(tuple, e))) > 1 for e in result["repeated_edges_px"].values()] == [True] * 2
     assert (result["pictures"], (tmp_path / "similarity.png").exists()) == (12, True)
+
+
+def test_the_size_search_treats_both_eyes_alike(pictures):
+    from training.region_search import faces_by_subject, search
+
+    def mirrored(face):
+        points = 400 - face.points.conj()
+        points[[193, 417]] = points[[417, 193]]
+        sources = {"left_eye": "right_eye", "right_eye": "left_eye", "mouth": "mouth"}
+        centres = {name: 400 - face.centres[source].conjugate() for name, source in sources.items()}
+        return face._replace(grey=np.fliplr(face.grey).copy(), points=points, centres=centres)
+
+    subjects = faces_by_subject(load_examples([pictures]), False)[0]
+    as_seen = search(subjects).similarity
+    in_mirror = search([list(map(mirrored, faces)) for faces in subjects]).similarity
+    assert as_seen["left_eye"].tolist() != as_seen["right_eye"].tolist()
+    assert in_mirror["left_eye"] == pytest.approx(as_seen["right_eye"])
+    assert in_mirror["right_eye"] == pytest.approx(as_seen["left_eye"])

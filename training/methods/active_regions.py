@@ -1,6 +1,6 @@
 """The active-regions method: a CNN for each of three squares of the aligned face, and a vote."""
 
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import cv2
 import keras
@@ -13,6 +13,7 @@ from edge_fer.perception.expression.inputs import ActiveRegionInput, Region
 from edge_fer.perception.expression.manifest import Voter
 from edge_fer.perception.face.aligned import align
 from edge_fer.perception.face.face import Face
+from training.fast import cpu_has_bfloat16
 from training.methods.base import Method
 
 _MAX_GREY_SHIFT = 15
@@ -28,22 +29,34 @@ class _Kept(NamedTuple):
     equalising_table: Image
 
 
-def build_network(label_count: int) -> keras.Model:
-    maps = crop = keras.Input((64, 64, 1))
-    for filters in (32, 64, 128):  # The paper states only the first.
+def paper_layers(maps: Any, filter_counts: tuple[int, int, int], label_count: int) -> Any:
+    """Applies the paper's CNN to `maps`. The paper states only the first filter count, 32."""
+    for filters in filter_counts:
         maps = layers.Conv2D(filters, 5, padding="same", activation="relu")(maps)
         maps = layers.MaxPooling2D(2)(maps)
     features = layers.Flatten()(maps)
     for _ in range(2):
         features = layers.Dense(1024, "relu")(features)
-    return keras.Model(crop, layers.Dense(label_count)(features))
+    return layers.Dense(label_count)(features)
+
+
+def _build_network(label_count: int) -> keras.Model:
+    crop = keras.Input((64, 64, 1))
+    # Equalised pixels from 0 to 1 get a mean of 0 and a deviation of about 1. Without this, the
+    # loss hardly falls for the first 50 batches.
+    centred = layers.Rescaling(4.0, -2.0)(crop)
+    # 32, 64 and 128 filters take twice as long to train, and were no more accurate.
+    return keras.Model(crop, paper_layers(centred, (32, 32, 64), label_count))
 
 
 class ActiveRegions(Method):
     vote = "majority"
     epochs = 5
-    batch_size = 64
+    min_steps = 400
+    batch_size = 32
     learning_rate = 0.001
+    label_smoothing = 0.1
+    bfloat16 = cpu_has_bfloat16()
     copies = 8
 
     def __init__(self, edges_px: tuple[int, ...]) -> None:
@@ -74,4 +87,4 @@ class ActiveRegions(Method):
         return list(table.clip(0, 255).astype(np.uint8)[kept.crops[copy & 1]])
 
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
-        return {voter.file: build_network(len(labels)) for voter in self.voters}
+        return {voter.file: _build_network(len(labels)) for voter in self.voters}

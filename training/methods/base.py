@@ -9,15 +9,20 @@ import numpy as np
 from edge_fer.arrays import Image
 from edge_fer.perception.expression.manifest import Voter, VoteRule
 from edge_fer.perception.face.face import Face
+from training.fast import FusedAdam
 
 
 class Method(ABC):
+    """One way to recognise expressions: its crops, its networks and its training settings."""
+
     voters: tuple[Voter, ...]
     vote: VoteRule = "sum"
     epochs: int
+    min_steps = 0  # a small data set gets more epochs, until training has this many batches
     batch_size: int
     learning_rate: float
     copies = 1  # how often an epoch shows each picture
+    label_smoothing = 0.0  # the share of each target that is spread over all labels
     joint_loss = 0.0  # weight of the loss on the summed scores, beside 1 for the voters' own
     balance = 0.0  # a label is shown in proportion to its share to the power of 1 − balance
     # Logit adjustment (Menon et al. 2021): in training, the log of each label's share of its set is
@@ -26,20 +31,20 @@ class Method(ABC):
     bfloat16 = False  # see training/fast.py
     temperature = 1.0  # until the networks are calibrated
     needs_neutral = False
-    inherited_labels: tuple[str, ...] = ()  # that the networks know before training
-    inherited_terms = ""  # of the weights that training starts from
+    inherited_labels: tuple[str, ...] = ()  # the labels that the networks know before training
+    inherited_terms = ""  # the terms of use of the weights that training starts from
 
     @abstractmethod
     def keep(self, face: Face) -> Any:
-        """The little that stays in memory of one picture."""
+        """Returns the part of one picture that training needs, to be kept in memory."""
 
     @abstractmethod
     def pixels(self, kept: Any) -> list[Image]:
-        """What each voter sees on the device."""
+        """The crop that each voter sees on the device."""
 
     @abstractmethod
     def augmented(self, kept: Any, copy: int, rng: np.random.Generator) -> list[Image]:
-        """What each voter sees in training."""
+        """The crop that each voter sees in training, after augmentation."""
 
     @abstractmethod
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
@@ -50,4 +55,4 @@ class Method(ABC):
         return (0.0,) * len(labels)
 
     def optimizer(self, rate: keras.optimizers.schedules.LearningRateSchedule) -> keras.Optimizer:
-        return keras.optimizers.Adam(rate)
+        return FusedAdam(rate)

@@ -1,4 +1,4 @@
-"""Our own method, and the shipped models': two small networks, one of them for both eyes."""
+"""The shipped models' method: one small network for both eyes, and one for the mouth."""
 
 from typing import Any, NamedTuple
 

@@ -13,7 +13,7 @@ from training.methods.compact import LOGITS_LAYER, Compact
 
 
 class FineTune(Compact):
-    """Keeps every label that the start has, and adds those that are new."""
+    """Fine-tuning. It keeps every label of the starting networks, and adds the data's new ones."""
 
     learning_rate = 0.003
 

@@ -9,6 +9,7 @@ from edge_fer.perception.expression.inputs import GeometryInput
 from edge_fer.perception.expression.manifest import Voter
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.geometry import LINES
+from training.fast import cpu_has_bfloat16
 from training.methods.base import Method
 
 
@@ -16,6 +17,7 @@ class Geometry(Method):
     epochs = 45
     batch_size = 30
     learning_rate = 0.001  # The paper prints 0.3, which is taken to be a misprint.
+    bfloat16 = cpu_has_bfloat16()
 
     def __init__(self, lines: bool, neutral_channel: bool) -> None:
         recipe = GeometryInput(
