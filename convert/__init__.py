@@ -1,1 +1,1 @@
-"""What fills `edge_fer/models/`: the build hook and the recipe for the shipped bundle."""
+"""The scripts that make the files in `edge_fer/models/`, and those that measure them."""

@@ -1,4 +1,4 @@
-"""Takes MediaPipe's landmark networks out of their makers' wheel when ours is built."""
+"""A build step that copies MediaPipe's landmark networks from its wheel into our package."""
 
 import hashlib
 import subprocess

@@ -27,7 +27,11 @@ def _emotions(clip: Clip, models: Path | None) -> list[EmotionEvent]:
 @click.argument("spans", type=options.PATH)
 @options.models
 def drive_figures(spans: Path, models: Path | None) -> None:
-    """Print each clip's anger, disgust, fear and sadness events outside its labelled SPANS."""
+    """List the wrong emotion events in videos of calm drivers.
+
+    SPANS is a CSV of labelled video spans. For each video, one line of JSON lists the anger,
+    disgust, fear and sadness events that fall outside every span.
+    """
     for clip in load_clips(spans):
         events = _emotions(clip, models)
         false = [

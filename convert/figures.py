@@ -149,10 +149,17 @@ def _groups(folder: str, results: Sequence[Result], reader: _Reader) -> Groups:
 
 @click.command()
 @click.argument("data", type=options.PATH)
-@click.option("--tuning", is_flag=True, help="Use the validation parts, on which to make choices.")
+@click.option(
+    "--tuning",
+    is_flag=True,
+    help="Measure on the validation parts instead of the test parts. Use this to choose settings.",
+)
 @options.models
 def figures(data: Path, tuning: bool, models: Path | None) -> None:
-    """Print one line of JSON for each figure of each set that DATA holds."""
+    """Measure the expression models on the data sets in DATA, as the model card does.
+
+    DATA has a folder for each set, as convert/sources.py lists. Each result is one line of JSON.
+    """
     reader, split = _Reader(models), "validation" if tuning else "test"
     for source in sources.SOURCES:
         examples = [example for example in source.examples(data) if example.split == split]

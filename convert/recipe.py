@@ -39,7 +39,9 @@ def _given_sets(data: Path) -> dict[Source, list[Example]]:
     sets = {source: found for source in trained_on if (found := source.examples(data))}
     if all(source.assumed_neutral for source in sets):
         folders = ", ".join(source.folder for source in trained_on if not source.assumed_neutral)
-        raise InputError(f"{data} has no set of expressions; put one or more of {folders} in it")
+        raise InputError(
+            f"{data} has no set of expressions; put at least one of these folders in it: {folders}"
+        )
     return sets
 
 
@@ -84,13 +86,35 @@ def _install(run: Path, files: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("data", type=options.PATH)
-@click.option("--out", required=True, type=options.PATH, metavar="RUN", help="A new folder.")
-@click.option("--epochs", type=click.IntRange(1), default=EPOCHS, show_default=True)
-@click.option("--bfloat16", is_flag=True, help="Faster on a processor with AVX-512 BF16.")
-@click.option("--install/--no-install", default=True, help="Replace the shipped models.")
+@click.option(
+    "--out",
+    required=True,
+    type=options.PATH,
+    metavar="RUN",
+    help="A new folder for the trained networks.",
+)
+@click.option(
+    "--epochs",
+    type=click.IntRange(1),
+    default=EPOCHS,
+    show_default=True,
+    help="How many passes to make over the training pictures.",
+)
+@click.option(
+    "--bfloat16",
+    is_flag=True,
+    help="Train in 16-bit floats. This is faster on a processor with AVX-512 BF16, and slower "
+    "on others.",
+)
+@click.option(
+    "--install/--no-install",
+    default=True,
+    help="Replace the shipped models in this checkout with the result.  [default: install]",
+)
 def recipe(data: Path, out: Path, epochs: int, bfloat16: bool, install: bool) -> None:
-    """Train on whichever sets DATA holds (convert/sources.py has its layout).
+    """Train the shipped expression models again, from random weights.
 
+    DATA has a folder for each data set, as convert/sources.py lists; any may be missing.
     Repeat the command to resume a training that was interrupted.
     """
     sets = _given_sets(data)

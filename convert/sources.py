@@ -103,13 +103,15 @@ def _london(folder: Path) -> list[Example]:
 
 
 class Source(NamedTuple):
+    """One data set, and how the recipe uses it."""
+
     folder: str
     load: Callable[[Path], list[Example]]
     per_epoch: int = 0  # how many of its pictures an epoch shows; 0 if it is never trained on
     credit: str = ""  # with its terms
     from_the_web: bool = False  # and so may share pictures with another set
     assumed_neutral: bool = False  # nobody labelled its expressions
-    strict_neutral: bool = False  # it gives other labels to faces that are all but neutral
+    strict_neutral: bool = False  # it gives other labels to faces that are nearly neutral
 
     def examples(self, data: Path) -> list[Example]:
         folder = data / self.folder

@@ -17,7 +17,7 @@ _LABEL_SUFFIX = "_exp.npy"
 
 
 def load_affectnet(files: Sequence[Path], contempt: bool) -> list[Example]:
-    """Empty if the files are not AffectNet's. Each picture is a subject of its own."""
+    """Lists AffectNet's pictures, each as its own subject. Empty for any other data set."""
     labels = _LABELS if contempt else _LABELS[:-1]
     return [
         Example(picture, labels[number], picture.stem, split=split, cropped=True)

@@ -16,7 +16,10 @@ _SPLITS: dict[str, Split] = {"Training": "train", "PublicTest": "validation", "P
 
 
 def load_ferplus(folder: Path, contempt: bool) -> list[Example]:
-    """The rows whose most-voted column is a label, less training copies of held-out pictures."""
+    """Lists the pictures whose most-voted column is one of our labels.
+
+    A training picture is left out if it also appears in the validation or test part.
+    """
     path = next((folder / name for name in PICTURE_FILES if (folder / name).is_file()), None)
     if path is None or not (folder / VOTES_FILE).is_file():
         raise InputError(f"FER+ needs fer2013.csv and {VOTES_FILE}; put both in {folder}")

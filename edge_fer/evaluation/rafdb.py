@@ -25,7 +25,10 @@ def rafdb_example(picture: Path, label: str) -> Example:
 
 
 def load_rafdb(labels_file: Path, files: Sequence[Path]) -> list[Example]:
-    """`files` may also hold the compound emotions, whose pictures have the same names."""
+    """Lists the pictures that `labels_file` names.
+
+    Only `files` in its own set's folder count: the compound-emotion set reuses the same names.
+    """
     set_folder = labels_file.parent
     if set_folder.name == "EmoLabel":
         set_folder = set_folder.parent

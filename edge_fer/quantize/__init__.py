@@ -1,1 +1,1 @@
-"""From a training run to an int8 bundle. The only part of the package that needs TensorFlow."""
+"""Converts a training run to an int8 bundle. Only this part of the package needs TensorFlow."""

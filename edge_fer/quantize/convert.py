@@ -1,4 +1,4 @@
-"""Quantizes a training run, measures what that cost, and writes the bundle if it was little."""
+"""Quantizes a training run to int8, and writes the bundle unless too many answers changed."""
 
 import hashlib
 import statistics
@@ -28,20 +28,23 @@ from edge_fer.runtime import load_interpreter
 CROPS_FILE = "calibration.npz"
 MAX_LOST = 0.02
 _CALIBRATION_CROPS = 300
-# An answer that changes between two labels this close in probability was a toss-up already.
+# A change between two labels this close in probability is not counted: they were nearly tied.
 _TOSS_UP = 0.1
 
 
 class Measured(NamedTuple):
+    """One voter's int8 model: its size, its speed, and how well it agrees with the float one."""
+
     voter: str
     size_bytes: int
     latency_ms: float
     crops: int
     agreement: float  # share of crops with the same label in float and int8
-    lost: float  # share whose label changed and was no toss-up
+    lost: float  # share whose label changed although it was not a near tie
 
 
 def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
+    """Writes the bundle of `run` to `out`. `show` is called with each voter's measurements."""
     manifest = read_manifest(run)
     if not all(voter.file.endswith(".keras") for voter in manifest.voters):
         raise ModelError(f"{run} is a bundle already; give a folder that training wrote")

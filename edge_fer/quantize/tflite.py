@@ -1,4 +1,4 @@
-"""One Keras network to one full-integer TFLite model."""
+"""Converts a Keras network to a full-integer TFLite model."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""The 400×400 face, levelled on the eyes, from which both published methods start."""
+"""Aligns a face by its eyes to 400×400 pixels, the first step of both papers' methods."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ EYE_ROW_PX = 120
 
 
 class AlignedFace(NamedTuple):
+    """A grey face, turned and scaled so that the eyes are always in the same place."""
+
     grey: Image
     points: Floats  # the 468 mesh points in it
     centres: dict[str, complex]  # of each region
