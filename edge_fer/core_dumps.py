@@ -11,5 +11,5 @@ def keep_memory_out_of_core_dumps() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
     # Linux ignores that limit when it pipes dumps to a program such as Ubuntu's apport. An empty
     # filter leaves all of the process's data out of them. See core(5).
-    with suppress(FileNotFoundError):
+    with suppress(OSError):  # Other systems have no such filter.
         Path("/proc/self/coredump_filter").write_text("0")

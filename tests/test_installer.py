@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from edge_fer.service.settings import load_settings
-from tests.support import REPO, command, refusal
+from tests.support import REPO, command, program, refusal
 
 USB = "/dev/v4l/by-id/usb-Cam-video-index0"
 PI, JETSON = "etc/rpi-issue", "etc/nv_tegra_release"
@@ -62,3 +62,14 @@ def test_a_32_bit_system_is_refused_before_anything_changes(installer, tmp_path)
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.maxsize = 2**31 - 1")
     assert "use the 64-bit Raspberry Pi OS" in refusal("--root", tmp_path / "root", **installer)
     assert not list((tmp_path / "root").iterdir())
+
+
+def test_the_other_units_have_no_misspelt_key(tmp_path):
+    names = ("edge-fer-collect.service", "edge-fer-argus.service", "edge-fer-argus.socket")
+    for name in names:
+        text = (REPO / "systemd" / name).read_text()
+        (tmp_path / name).write_text(
+            text.replace("/opt/edge-fer/current/bin/edge-fer", "/bin/true")
+        )
+    verify = [program("systemd-analyze"), "verify", "--recursive-errors=no"]
+    assert command(*(tmp_path / name for name in names), start=verify).stderr == ""

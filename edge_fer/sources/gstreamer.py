@@ -1,6 +1,5 @@
 """Any GStreamer pipeline as a camera. It runs in gst-launch-1.0: pip's OpenCV has no GStreamer."""
 
-import fcntl
 import os
 import re
 import select
@@ -23,7 +22,6 @@ from edge_fer.sources.camera import CameraError, CameraSettings
 # Both are shorter than LiveSource's limits, so that the user sees GStreamer's own error.
 _FIRST_FRAME_S, _FRAME_S = 10.0, 2.5
 _STOP_S = 2.0
-_PIPE_BYTES = 1 << 20  # the most that Linux gives without root
 _KEPT_OUTPUT_BYTES = 16_384
 _PARSE_ERROR = re.compile("(?:erroneous pipeline|pipeline could not be constructed): (.*)")
 # In order of preference. NVIDIA's camera element prints the first, which names the true cause.
@@ -60,8 +58,6 @@ class Pipeline:
         # Frames get a pipe of their own, because elements print text on standard output.
         reading, writing = os.pipe()
         self._frames = os.fdopen(reading, "rb")
-        with suppress(AttributeError, OSError):  # At the usual 64 KiB, a frame takes 19 reads.
-            fcntl.fcntl(reading, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         caps = f"video/x-raw,format=BGRx,width={width},height={height}"
         elements = shlex.split(f"{description} ! {caps} ! fdsink fd={writing} sync=false")
         try:
@@ -112,7 +108,7 @@ class Pipeline:
             return
         self.interrupt()
         # It cannot stop while it is blocked writing a frame, so read to the end.
-        while self._frame_is_coming(2 * _STOP_S) and self._frames.read1(_PIPE_BYTES):
+        while self._frame_is_coming(2 * _STOP_S) and self._frames.read1(65536):
             pass
         self._process.wait()
         self._kill_timer.cancel()

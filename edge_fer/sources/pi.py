@@ -19,7 +19,8 @@ _FIRST_FRAME_S = 8.0
 _FRAME_S = 2.0
 _USB_NAMES = Path("/dev/v4l/by-id")
 _LIST_CAMERAS = (
-    "import json, picamera2; print(json.dumps(picamera2.Picamera2.global_camera_info()))"
+    "import json; from picamera2 import Picamera2; "
+    "print(json.dumps(Picamera2.global_camera_info(), default=str))"
 )
 _CHECK_CABLE = "check the ribbon cable with `rpicam-hello --list-cameras`"
 
@@ -48,8 +49,8 @@ def _picamera2() -> Any:
 
 def _cameras_listed_elsewhere() -> Any:
     """Asks in another process, because the first question fixes the tuning for this one."""
-    query = [sys.executable, "-c", _LIST_CAMERAS]
-    answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True)
+    query = [sys.executable, "-c", _LIST_CAMERAS]  # It runs in /, as -c imports from its folder.
+    answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True, cwd="/")
     return json.loads(answer.stdout.splitlines()[-1])
 
 

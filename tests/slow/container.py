@@ -1,7 +1,11 @@
-"""A throwaway Debian 12 that boots real systemd, under systemd-nspawn."""
+"""A throwaway Debian 12 that boots real systemd, under systemd-nspawn.
+
+Run one at a time: two would share their control groups.
+"""
 
 import os
 import shutil
+import signal
 import ssl
 import subprocess
 from pathlib import Path
@@ -77,5 +81,6 @@ class Container:
         return self.run(f"systemctl show --value --property={name} {unit}")
 
     def shut_down(self):
-        self._nspawn.terminate()
-        self._nspawn.wait(120)
+        """Ending its first process ends all the others. Nothing in it is worth a clean stop."""
+        os.kill(int(self._init), signal.SIGKILL)
+        self._nspawn.wait(60)

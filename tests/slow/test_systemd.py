@@ -75,11 +75,12 @@ def events(board, settings=SETTINGS):
 
 
 def wait_until_watching(board, after=()):
-    """Waits for the status `watching` in an event that is not among `after`, and returns it."""
+    """Waits for the status `watching` on a trip that has no event in `after`, and returns it."""
+    old_trips = {event["trip"] for event in after}
 
     def watching():
         time.sleep(1)
-        new = events(board)[len(after) :]
+        new = (event for event in events(board) if event["trip"] not in old_trips)
         return next((event for event in new if event.get("status") == "watching"), None)
 
     return wait_for(watching, 120)
