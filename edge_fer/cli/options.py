@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from edge_fer.errors import InputError
-from edge_fer.paths import with_home_expanded
+from edge_fer.paths import starts_in_a_home, with_home_expanded
 
 
 class _UsersPath(click.Path):
     """A path in which `~/` means the home folder. A shell leaves it as it is in `--out=~/x`."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if isinstance(value, str) and (value == "~" or "/" in value):
+        if isinstance(value, str) and starts_in_a_home(value):
             try:
                 value = with_home_expanded(value)
             except ValueError as error:

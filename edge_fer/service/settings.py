@@ -4,6 +4,8 @@ import difflib
 import hashlib
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +18,7 @@ from edge_fer.driver.thresholds import DriverSettings
 from edge_fer.errors import SettingsError
 from edge_fer.outputs.mqtt.broker import MqttSettings
 from edge_fer.outputs.warnings.settings import WarningSettings
-from edge_fer.paths import with_home_expanded
+from edge_fer.paths import starts_in_a_home, with_home_expanded
 from edge_fer.perception.expression.manifest import VoteRule
 from edge_fer.perception.recognizer import LandmarksSetting
 from edge_fer.service.driver_id import MAX_ID_LENGTH, is_valid_id
@@ -119,17 +121,14 @@ def _key_types(kind: Any, prefix: str = "") -> dict[str, Any]:
 def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Settings:
     """`flags` are by dotted key, such as `camera.source`. None means that one was not given."""
     values = {} if path is None else _read(path)
-    vehicle = values.get("vehicle")
-    if isinstance(vehicle, dict) and is_speed_table(vehicle.get("speed")):
-        try:
-            vehicle["speed"] = str(_beside(path, vehicle["speed"]))
-        except ValueError as error:
-            raise SettingsError(f"{path}: vehicle.speed: {error}") from None
+    _rewrite_path(values, "vehicle.speed", is_speed_table, partial(_beside, path))
     for key, value in (flags or {}).items():
         *table, name = key.split(".")
         holder = values.setdefault(table[0], {}) if table else values
         if value is not None and isinstance(holder, dict):
             holder[name] = value
+    for key in ("camera.source", "vehicle.speed"):
+        _rewrite_path(values, key, starts_in_a_home, with_home_expanded)
 
     def to_path(kind: type, value: Any) -> Path:
         if not isinstance(value, str | Path):
@@ -140,6 +139,19 @@ def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Set
         return msgspec.convert(values, Settings, dec_hook=to_path)
     except msgspec.ValidationError as error:
         raise SettingsError(f"{path or 'flags'}: {_explain(str(error))}") from None
+
+
+def _rewrite_path(
+    values: dict[str, Any], key: str, is_path: Callable[[str], bool], rewrite: Callable[[str], Path]
+) -> None:
+    """For a setting whose text is only sometimes a path, as a source may be a file or a camera."""
+    table_name, name = key.split(".")
+    table = values.get(table_name)
+    if isinstance(table, dict) and isinstance(table.get(name), str) and is_path(table[name]):
+        try:
+            table[name] = str(rewrite(table[name]))
+        except ValueError as error:
+            raise SettingsError(f"{key}: {error}") from None
 
 
 def _read(path: Path) -> dict[str, Any]:

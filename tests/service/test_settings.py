@@ -58,6 +58,7 @@ def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
         ('driver_id = "a\\nb"', "give one line"),
         ("[tags]\ndepot = [1]", "expected int | str"),
         ('vehicle.speed = "~nobody-such/a.csv"', "vehicle.speed: ~nobody-such is no user's home"),
+        ('camera.source = "~nobody-such/a.mp4"', "camera.source: ~nobody-such is no user's home"),
         ('state_dir = "a\\u0000"', "which no name can hold"),
         ('warnings.command = ["a\\u0000"]', "which no name can hold"),
         pytest.param("a = " + "[" * 9999 + "]" * 9999, "nested too deeply", id="deep lists"),
@@ -104,6 +105,12 @@ def test_a_damaged_choice_of_bundle_is_named(tmp_path, text):
     (tmp_path / "models/chosen.json").write_bytes(text)
     with pytest.raises(ModelError, match="damaged"):
         installed_bundle(tmp_path)
+
+
+def test_a_recording_and_its_speeds_may_be_in_the_home_folder(load):
+    settings = load('camera.source = "~/a.mp4"', **{"vehicle.speed": "~/a.csv"})
+    assert settings.camera.source == str(Path.home() / "a.mp4")
+    assert settings.vehicle.speed == str(Path.home() / "a.csv")
 
 
 def test_a_file_of_speeds_is_beside_the_settings_unless_it_is_a_flag(load, tmp_path):

@@ -177,9 +177,10 @@ def test_bad_settings_are_not_retried(jetson):
 
 def test_the_collector_runs_as_a_service_and_stores_a_vehicles_events(jetson, broker):
     collector = "/etc/edge-fer/collector.toml"
+    # Written first, because the shipped address would reach any broker on this machine.
+    shipped = (REPO / "systemd/collector.toml").read_text()
+    jetson.write(collector, shipped.replace("mqtt://localhost:1883", broker.start().url))
     jetson.run("/root/now/systemd/install.sh --collector")
-    jetson.run(f"sed -i 's|mqtt://localhost:1883|{broker.start().url}|' {collector}")
-    jetson.run("systemctl restart edge-fer-collect")
     wait_for(lambda: "Collecting" in jetson.run("journalctl -u edge-fer-collect"), 60)
     before = events(jetson)
     jetson.run(f"""echo 'url = "{broker.url}"' >> {SETTINGS}; systemctl start edge-fer""")
