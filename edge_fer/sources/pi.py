@@ -116,7 +116,8 @@ class PiCamera:
             self._start(settings)
         except (RuntimeError, IndexError, OSError, subprocess.SubprocessError) as error:
             self.close()
-            cause = error.__cause__ or error  # picamera2 wraps the reason in a general error.
+            # picamera2 wraps the reason in a general error.
+            cause = error.__cause__ or error.__context__ or error
             if isinstance(error, subprocess.SubprocessError):
                 cause = RuntimeError("libcamera could not list the cameras")
             raise CameraError(
