@@ -20,17 +20,21 @@ if TYPE_CHECKING:
     from edge_fer.evaluation.example import Example
     from edge_fer.evaluation.spans import Clip
     from edge_fer.service.settings import Settings
+    from edge_fer.sources.camera import CameraSettings
 
 Labelled = TypeVar("Labelled", "Example", "Clip")
 
-_SETTINGS_FLAGS = ("config", "models", "vote", "seat")
+_SETTINGS_FLAGS = ("config", "models", "vote", "seat", "fps", "track")
 
 
-def examples_from(flags: dict[str, Any]) -> list["Example"]:
+def examples_from(flags: dict[str, Any], camera: "CameraSettings | None" = None) -> list["Example"]:
     """The examples that `options.data` asks for. The flags that this uses are taken out."""
     from edge_fer.evaluation.datasets import load_examples
 
-    examples = load_examples(*map(flags.pop, ("data", "contempt", "last_frames", "neutral_frames")))
+    data, contempt, last, neutral = map(
+        flags.pop, ("data", "contempt", "last_frames", "neutral_frames")
+    )
+    examples = load_examples(data, contempt, last, neutral, camera)
     return _matching(examples, flags.pop("only"))
 
 
@@ -46,7 +50,12 @@ def _matching(files: list[Labelled], only: str | None) -> list[Labelled]:
 
 def print_problems(problems: list[str]) -> None:
     if problems:
-        print(f"{len(problems)} not usable:", *problems, sep="\n  ", file=sys.stderr)
+        print(
+            f"{len(problems)} not usable, in whole or in part:",
+            *problems,
+            sep="\n  ",
+            file=sys.stderr,
+        )
 
 
 @click.command()
@@ -65,6 +74,7 @@ def print_problems(problems: list[str]) -> None:
     show_default=True,
     help="Whose alerts to score. The plain script needs the mediapipe extra.",
 )
+@options.recording
 @options.together(options.config, options.models, options.vote, options.seat, options.as_json)
 def evaluate(split: str, cropped: bool, contender: str, as_json: bool, **flags: Any) -> None:
     """Measure expressions on labelled data, or alerts on a CSV of labelled video spans."""
@@ -77,7 +87,7 @@ def evaluate(split: str, cropped: bool, contender: str, as_json: bool, **flags: 
     elif contender != "edge-fer":
         raise InputError("the plain script has only alerts; give a CSV of spans with alert labels")
     else:
-        result = _score_expressions(examples_from(flags), split, cropped, settings)
+        result = _score_expressions(examples_from(flags, settings.camera), split, cropped, settings)
         text = metrics.describe(result)
     print_problems(result["problems"])
     if as_json:
@@ -123,7 +133,7 @@ def _score_expressions(
     from edge_fer.evaluation.evaluate import evaluate
 
     if examples := [example for example in examples if example.split in (None, split)]:
-        return evaluate(examples, settings.models, settings.vote, cropped)
+        return evaluate(examples, settings.models, settings.vote, cropped, settings.camera)
     raise InputError(f"the data has no {split} part; give another --split")
 
 
@@ -138,9 +148,13 @@ def _one_word(context: click.Context, option: click.Parameter, text: str) -> str
 @click.option("--subject", required=True, callback=_one_word, help="A code for the person.")
 @click.option("--out", required=True, type=options.PATH, metavar="DATA", help="The data folder.")
 @click.option("--seconds", type=click.FloatRange(0.5, 3600), default=5.0, show_default=True)
-@options.together(options.source, options.config)
+@options.together(options.source, options.config, options.recording)
 def record(label: str, subject: str, out: Path, seconds: float, **flags: Any) -> None:
-    """Save a labelled clip from the camera, to train on. Nothing else ever saves a face."""
+    """Save a labelled clip from the camera, to train on.
+
+    The clip shows the person's face, so ask them first. docs/privacy.md lists every command that
+    saves or shows a face.
+    """
     from edge_fer.perception.expression.labels import usual_label
     from edge_fer.sources.choose import frames_from
     from edge_fer.sources.writer import write_video

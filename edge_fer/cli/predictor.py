@@ -9,11 +9,11 @@ import cv2
 
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
-from edge_fer.perception.recognizer import Recognizer
+from edge_fer.perception.recognizer import Reading, Recognizer
 from edge_fer.perception.state.reader import CLOSED_ABOVE
 from edge_fer.service.settings import Settings
 from edge_fer.sources.files import VIDEO_SUFFIXES
-from edge_fer.sources.pictures import pictures_under, read_picture
+from edge_fer.sources.pictures import pictures_under, read_picture, within_memory
 from edge_fer.views.overlay import draw_overlay
 
 _FIELDS = (
@@ -65,7 +65,7 @@ class Predictor(threading.local):
         )
 
     def predict(self, picture: Picture) -> dict[str, Any]:
-        path, recognizer = picture.path, self._recognizer
+        path = picture.path
         line: dict[str, Any] = {
             "path": str(path),
             **dict.fromkeys(_FIELDS),
@@ -81,14 +81,19 @@ class Predictor(threading.local):
                     f"{path} is a video; `edge-fer signals` reads each frame of one, and "
                     "`edge-fer run --source` gives its events"
                 )
-            image = read_picture(path)
+            with within_memory(path):
+                reading = self._read(picture)
         except InputError as error:
             return line | {"error": str(error)}
-        face = recognizer.find(image, self._cropped)
-        reading = face and recognizer.read(face)
-        if self._annotate is not None:
-            _save(self._annotate / picture.copy_name, draw_overlay(image, recognizer, face))
         return line | {field: getattr(reading, field) for field in _FIELDS if reading}
+
+    def _read(self, picture: Picture) -> Reading | None:
+        image, recognizer = read_picture(picture.path), self._recognizer
+        face = recognizer.find(image, self._cropped)
+        seen = None if face is None else recognizer.observe(face)
+        if self._annotate is not None:
+            _save(self._annotate / picture.copy_name, draw_overlay(image, recognizer, face, seen))
+        return None if face is None else recognizer.read(face, seen)
 
 
 def _save(path: Path, image: Image) -> None:

@@ -11,7 +11,7 @@ import click
 
 from edge_fer.cli import options
 from edge_fer.cli.shell import print_json, with_progress
-from edge_fer.errors import InputError
+from edge_fer.errors import DamageError, InputError
 
 if TYPE_CHECKING:
     from edge_fer.sources.frame import Frame
@@ -63,7 +63,11 @@ def annotate(video: Path, out: Path, **flags: Any) -> None:
         frame._replace(image=draw_monitor(frame.image, monitor, monitor.snapshot()))
         for frame in replay.frames()
     )
-    print(f"Wrote {write_video(out, frames, replay.recording.fps)} frames to {out}")
+    try:
+        print(f"Wrote {write_video(out, frames, replay.recording.fps)} frames to {out}")
+    except DamageError:
+        print(f"Wrote the frames that could be read to {out}")
+        raise
 
 
 @click.command()

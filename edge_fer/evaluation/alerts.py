@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from tqdm import tqdm
 
 from edge_fer.arrays import Image
-from edge_fer.errors import InputError
+from edge_fer.errors import DamageError, InputError
 from edge_fer.evaluation.spans import UNSURE, Clip, Span
 from edge_fer.events.kinds import Alert, AlertEvent, Event
 from edge_fer.parallel import map_in_order
@@ -109,31 +109,39 @@ def _unsure_s(spans: list[Span], length_s: float) -> float:
     return total_s
 
 
-def _play(clip: Clip, contender: Contender, camera: CameraSettings) -> ClipScore:
-    events, time_s = [], 0.0
+def _play(clip: Clip, contender: Contender, camera: CameraSettings) -> tuple[ClipScore, str | None]:
+    """The clip's score, and what was lost if it is damaged."""
+    events, time_s, lost_s, damage = [], 0.0, 0.0, None
     with closing(open_recording(clip.path, camera)) as recording:
-        for time_s, image in recording:
-            events += contender.step(camera.upright(image), time_s)
+        try:
+            for time_s, image in recording:
+                events += contender.step(camera.upright(image), time_s)
+        except DamageError as error:
+            lost_s, damage = error.lost_s, str(error)
     length_s = time_s + 1 / recording.fps
-    if any(s.end_s > length_s + _OVERHANG_S for s in clip.spans if s.label != UNSURE):
+    overhangs = any(s.end_s > length_s + _OVERHANG_S for s in clip.spans if s.label != UNSURE)
+    if overhangs and not damage:
         raise InputError(f"{clip.path} ends at {length_s:.1f} s, before a span does; check it")
-    return score_clip(clip, events + contender.stop(time_s), length_s)
+    score = score_clip(clip, events + contender.stop(time_s), length_s)
+    return score._replace(scored_s=max(score.scored_s - lost_s, 0.0)), damage
 
 
 def evaluate_alerts(
     clips: Sequence[Clip], new_contender: Callable[[], Contender], camera: CameraSettings
 ) -> dict[str, Any]:
-    """A clip that cannot be read is listed under `problems`, and its spans count as missed."""
+    """A damaged or unreadable clip is listed under `problems`. Spans not seen count as missed."""
+    unread = []
 
     def score(clip: Clip) -> tuple[ClipScore, str | None]:
         try:
-            return _play(clip, new_contender(), camera), None
+            return _play(clip, new_contender(), camera)
         except InputError as error:
+            unread.append(clip)
             return score_clip(clip, [], 0.0), str(error)
 
     results = list(tqdm(map_in_order(score, clips), "Clips", len(clips), disable=None, delay=1))
     problems = [problem for _, problem in results if problem]
-    if len(problems) == len(clips):
+    if len(unread) == len(clips):
         raise InputError(f"no clip could be scored: {problems[0]}")
     return summarise([clip_score for clip_score, _ in results]) | {"problems": problems}
 

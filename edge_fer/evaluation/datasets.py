@@ -12,8 +12,10 @@ from edge_fer.evaluation.affectnet import load_affectnet
 from edge_fer.evaluation.example import Example, Split, span_examples, subject_of
 from edge_fer.evaluation.table import load_table
 from edge_fer.perception.expression.labels import NEUTRAL, usual_label
-from edge_fer.sources.files import VIDEO_SUFFIXES, VideoFile
+from edge_fer.sources.camera import CameraSettings
+from edge_fer.sources.files import VIDEO_SUFFIXES
 from edge_fer.sources.pictures import files_under, is_picture
+from edge_fer.sources.video import VideoFile
 
 _CODES = "AN|DI|FE|HA|NE|SA|SU"
 _JAFFE = re.compile(rf"(?P<subject>[A-Z]{{2}})\.(?P<code>{_CODES})\d+\.\d+", re.IGNORECASE)
@@ -34,16 +36,21 @@ _SPLIT_FOLDERS: dict[str, Split] = {
 
 
 def load_examples(
-    paths: Sequence[Path], contempt: bool = False, last_frames: int = 3, neutral_frames: int = 1
+    paths: Sequence[Path],
+    contempt: bool = False,
+    last_frames: int = 3,
+    neutral_frames: int = 1,
+    camera: CameraSettings | None = None,
 ) -> list[Example]:
     """Lists the labelled pictures of one or more data sets.
 
     `last_frames` and `neutral_frames` say how many frames to take from the end and from the start
-    of each CK+ sequence. `contempt` keeps that label in CK+, FER+ and AffectNet.
+    of each CK+ sequence. `contempt` keeps that label in CK+, FER+ and AffectNet. `camera` says
+    how to read videos.
     """
     examples = []
     for number, path in enumerate(paths, 1):
-        found = _load(path, contempt, last_frames, neutral_frames)
+        found = _load(path, contempt, last_frames, neutral_frames, camera or CameraSettings())
         if not found:
             raise InputError(
                 f"{path} holds no labelled pictures; give a folder with one folder for each "
@@ -56,7 +63,9 @@ def load_examples(
     return examples
 
 
-def _load(path: Path, contempt: bool, last_frames: int, neutral_frames: int) -> list[Example]:
+def _load(
+    path: Path, contempt: bool, last_frames: int, neutral_frames: int, camera: CameraSettings
+) -> list[Example]:
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path")
     ferplus_names = (ferplus.VOTES_FILE, *ferplus.PICTURE_FILES)
@@ -72,7 +81,11 @@ def _load(path: Path, contempt: bool, last_frames: int, neutral_frames: int) -> 
         return _ck_plus(files, contempt, last_frames, neutral_frames)
     if lists := [file for file in files if file.name == rafdb.LABELS_FILE]:
         return rafdb.load_rafdb(min(lists), files)  # basic/ sorts before compound/.
-    examples = load_affectnet(files, contempt) or _coded_names(files) or _label_folders(path, files)
+    examples = (
+        load_affectnet(files, contempt)
+        or _coded_names(files)
+        or _label_folders(path, files, camera)
+    )
     if all(_CK_FRAME.fullmatch(example.path.stem) for example in examples):
         return _chosen_ck_frames(examples, contempt, last_frames, neutral_frames)
     return examples
@@ -128,7 +141,7 @@ def _coded_names(files: list[Path]) -> list[Example]:
     return examples if 2 * len(examples) > len(pictures) else []
 
 
-def _label_folders(root: Path, files: list[Path]) -> list[Example]:
+def _label_folders(root: Path, files: list[Path], camera: CameraSettings) -> list[Example]:
     examples = []
     for file in files:
         folders = file.relative_to(root).parts[:-1]
@@ -141,13 +154,13 @@ def _label_folders(root: Path, files: list[Path]) -> list[Example]:
             in_rafdb = rafdb.PICTURE_NAME.fullmatch(file.stem)
             examples.append(rafdb.rafdb_example(file, example.label) if in_rafdb else example)
         elif file.suffix.lower() in VIDEO_SUFFIXES:
-            examples += _whole_clip(example)
+            examples += _whole_clip(example, camera)
     return examples
 
 
-def _whole_clip(clip: Example) -> list[Example]:
+def _whole_clip(clip: Example, camera: CameraSettings) -> list[Example]:
     try:
-        with closing(VideoFile(clip.path)) as video:
-            return span_examples(clip, 0, max(video.frame_count - 1, 0) / video.fps)
+        with closing(VideoFile(clip.path, camera)) as video:
+            return span_examples(clip, 0, max(video.length_s() - 1 / video.fps, 0))
     except InputError:
         return [replace(clip, time_s=0.0)]  # It is listed as unreadable with the rest, when read.

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from edge_fer.arrays import Floats, Image
 from edge_fer.errors import InputError
 from edge_fer.evaluation.example import Example
-from edge_fer.evaluation.faces import find_faces
+from edge_fer.evaluation.faces import NoFaceError, find_faces
 from edge_fer.evaluation.metrics import MISSED, Answer, summarise
 from edge_fer.perception.expression.labels import NEUTRAL
 from edge_fer.perception.expression.manifest import Manifest, VoteRule
@@ -16,6 +16,7 @@ from edge_fer.perception.expression.reader import ExpressionReader
 from edge_fer.perception.expression.vote import Expression, Vote
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.state.reader import StateReader
+from edge_fer.sources.camera import CameraSettings
 
 
 class Judge:
@@ -82,16 +83,22 @@ class _Scorer(threading.local):
 
 
 def evaluate(
-    examples: Sequence[Example], models: Path | None, rule: VoteRule | None, cropped: bool
+    examples: Sequence[Example],
+    models: Path | None,
+    rule: VoteRule | None,
+    cropped: bool,
+    camera: CameraSettings | None = None,
 ) -> dict[str, Any]:
     """An unreadable or faceless picture is listed under `problems`, and counts as wrong."""
     scorer = _Scorer(models, rule)
     bundle = scorer.reader.bundle
     needs_neutral = bundle.manifest.needs_neutral
     results: list[Any] = list(
-        find_faces(examples, scorer.crops if needs_neutral else scorer.answer, cropped)
+        find_faces(examples, scorer.crops if needs_neutral else scorer.answer, cropped, camera)
     )
     problems = [str(result) for result in results if isinstance(result, InputError)]
+    if len(problems) == len(results) and not any(isinstance(r, NoFaceError) for r in results):
+        raise InputError(f"no file could be read: {problems[0]}")
     answers = {i: MISSED for i, result in enumerate(results) if isinstance(result, InputError)}
     if needs_neutral:
         pairs, unpaired = paired_with_neutral(

@@ -19,14 +19,19 @@ from edge_fer.perception.face.cropped import assume_face
 from edge_fer.perception.face.face import Face, face_at
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.tracker import Tracker
-from edge_fer.sources.files import VideoFile
-from edge_fer.sources.pictures import read_picture
+from edge_fer.sources.camera import CameraSettings
+from edge_fer.sources.pictures import read_picture, within_memory
+from edge_fer.sources.video import VideoFile
 
 Kept = TypeVar("Kept")
 
 # Rename it whenever the tracker would find other points in the same picture.
 _CACHE_FILE = "landmarks-2.sqlite"
 _BATCH = 32
+
+
+class NoFaceError(InputError):
+    """A picture was read, and shows no face."""
 
 
 class _LandmarkCache:
@@ -45,7 +50,9 @@ class _LandmarkCache:
             raise InputError(f"cannot use the landmark cache ({error}); delete {folder}") from error
 
     def face(self, image: Image, tracker: Tracker) -> Face | None:
-        key = hashlib.sha256(image.tobytes() + str(image.shape).encode()).digest()
+        digest = hashlib.sha256(np.ascontiguousarray(image).data)
+        digest.update(str(image.shape).encode())
+        key = digest.digest()
         row = self._db.execute("SELECT points FROM faces WHERE picture = ?", (key,)).fetchone()
         if row is not None:
             points_xyz = np.frombuffer(row[0], np.float32).reshape(-1, 3)
@@ -62,15 +69,17 @@ class _LandmarkCache:
 class _Worker(threading.local):
     """Each thread has its own networks."""
 
-    def __init__(self) -> None:
+    def __init__(self, camera: CameraSettings, videos: dict[int, VideoFile]) -> None:
+        """`videos` has each thread's video, kept open because some formats cannot seek."""
         self._tracker = Tracker(Seat())
-        self._video: VideoFile | None = None
+        self._camera = camera
+        self._videos = videos
 
     def face(self, example: Example, cache: _LandmarkCache, cropped: bool) -> Face:
         image = self._read(example)
         face = cache.face(image, self._tracker)
         if face is None and not (cropped or example.cropped):
-            raise InputError(f"no face found in {example.name}")
+            raise NoFaceError(f"no face found in {example.name}")
         return face or assume_face(image, self._tracker.mesh)
 
     def _read(self, example: Example) -> Image:
@@ -78,36 +87,39 @@ class _Worker(threading.local):
             return example.pixels
         if example.time_s is None:
             return read_picture(example.path)
-        if self._video is None or self._video.path != example.path:
-            self.close_video()
-            self._video = VideoFile(example.path)
-        return self._video.frame_at(example.time_s).image
-
-    def close_video(self) -> None:
-        if self._video is not None:
-            self._video.close()
-        self._video = None
+        thread, videos = threading.get_ident(), self._videos
+        if thread in videos and videos[thread].path != example.path:
+            videos.pop(thread).close()
+        if thread not in videos:
+            videos[thread] = VideoFile(example.path, self._camera)
+        return videos[thread].frame_at(example.time_s).image
 
 
 def find_faces(
-    examples: Sequence[Example], keep: Callable[[Face], Kept], cropped: bool = False
+    examples: Sequence[Example],
+    keep: Callable[[Face], Kept],
+    cropped: bool = False,
+    camera: CameraSettings | None = None,
 ) -> Iterator[Kept | InputError]:
     """For each example in order, what `keep` makes of its face, or why it has none."""
     _LandmarkCache().close()  # Made once, before the threads race to.
-    worker = _Worker()
+    videos: dict[int, VideoFile] = {}
+    worker = _Worker(camera or CameraSettings(), videos)
 
     def work(start: int) -> list[Kept | InputError]:
         results: list[Kept | InputError] = []
         with closing(_LandmarkCache()) as cache:
             for example in examples[start : start + _BATCH]:
                 try:
-                    results.append(keep(worker.face(example, cache, cropped)))
+                    with within_memory(example.path):
+                        results.append(keep(worker.face(example, cache, cropped)))
                 except InputError as error:
-                    results.append(InputError(str(error)))  # A traceback would hold the picture.
-        worker.close_video()
+                    results.append(type(error)(str(error)))  # A traceback would hold the picture.
         return results
 
     with tqdm(desc="Faces", total=len(examples), disable=None, delay=1) as progress:
         for results in map_in_order(work, range(0, len(examples), _BATCH)):
             progress.update(len(results))
             yield from results
+    for video in videos.values():
+        video.close()

@@ -103,8 +103,9 @@ class Recognizer:
         expression = self.expressions.read(face, state.hidden, self._neutral)
         return observation_of(face, state, time_s=0.0, visibility=WATCHING, expression=expression)
 
-    def read(self, face: Face) -> Reading:
-        seen, shape = self.observe(face), face.shape
+    def read(self, face: Face, seen: Observation | None = None) -> Reading:
+        """Pass what `observe` made of this face as `seen`, and the networks do not run again."""
+        seen, shape = seen or self.observe(face), face.shape
         eyes, mouth, gaze, expression = seen.eyes, seen.mouth, seen.gaze, seen.expression
         assert expression is not None
         return Reading(

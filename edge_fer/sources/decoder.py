@@ -6,8 +6,8 @@ Import this module only to read a file, so that a service on a camera never load
 import io
 import itertools
 import os
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,8 @@ from edge_fer.arrays import Image
 from edge_fer.errors import InputError
 from edge_fer.sources.pictures import MAX_PIXELS
 
-# FFmpeg reports a cut or a hole in a Matroska file only in its log.
-av.logging.set_level(av.logging.ERROR)
+# FFmpeg reports a cut or a hole in a Matroska or TS file only in its log.
+av.logging.set_level(av.logging.WARNING)
 av.logging.set_skip_repeated(False)
 
 _OPTIONS = {
@@ -44,6 +44,9 @@ _TS_PACKET_BYTES = (188, 192, 204)
 # Some dashcams append a GPS log to a TS file. That is longer than what a cut leaves behind.
 _TS_TRAILER_BYTES = 1000
 _DURATION_SLACK_S = 0.5
+# A failing card returns whole sectors of zeros, which H.264 and HEVC often decode without an error.
+# Neither codec writes such a run, except as padding before a start code (a 1) or a packet's end.
+_BLANK_SECTOR = bytes(512)
 
 
 class Decoder:
@@ -65,11 +68,13 @@ class Decoder:
             self._file.close()
             raise self.unreadable() from error
         self._format = self._container.format.name
-        self._doubted_packets = _OPENING_LOOKAHEAD * self._container_complained(logs)
+        self._doubted_packets, self._ended_prematurely = 0, False
+        self._heed(logs, _OPENING_LOOKAHEAD)
         self._reformatter = VideoReformatter()
         self._matrix: np.ndarray | None = None
         self._stream: Any = None
         self._first_keyframe: Any = None
+        self._hevc_stamps_s: deque[float] = deque(maxlen=_LOOKAHEAD)  # of the latest packets
         self._avi_delay: int | None = None
         self._read_to_s, self._read_to_byte, self._packet_start = 0.0, 0.0, 0
         self._last_packet_is_short = False
@@ -134,10 +139,10 @@ class Decoder:
             max(container.duration / av.time_base - self.start_s, 0) if container.duration else None
         )
 
-    @property
-    def expects_hole(self) -> bool:
-        """Whether FFmpeg has just met damage, so that a gap in time is not a variable rate."""
-        return self._doubted_packets > 0
+    def lost_frames_between(self, from_s: float, to_s: float) -> bool:
+        """Whether a gap between two timestamps comes from damage, and not from a variable rate."""
+        # The HEVC decoder drops a frame whose reference is missing, and raises no error.
+        return self._doubted_packets > 0 or any(from_s < s < to_s for s in self._hevc_stamps_s)
 
     def frames(self) -> Iterator[av.VideoFrame | None]:
         """The frames in the order shown, with None for each that could not be decoded."""
@@ -145,18 +150,27 @@ class Decoder:
         for packet in itertools.chain(self._packets(), [None]):  # None drains the decoder.
             if self._first_keyframe is None and packet is not None and packet.is_keyframe:
                 self._first_keyframe = packet
-            frames: list[av.VideoFrame | None]
-            with av.logging.Capture():
-                try:
-                    frames = self._stream.codec_context.decode(packet)
-                except av.error.MemoryError:
+            is_blank = self._has_blank_sector(packet)
+            frames = None if is_blank else self._decode(packet)
+            # A healthy stream may have been trimmed between two keyframes, and so start badly.
+            if frames is None and (is_blank or self._first_keyframe is not None):
+                self._doubted_packets = max(self._doubted_packets, _LOOKAHEAD)
+                yield None
+            yield from frames or ()
+
+    def _decode(self, packet: Any) -> Any:
+        """The frames that are ready, or None if the packet is damaged."""
+        codec = self._stream.codec_context
+        if codec.name == "hevc" and packet is not None and packet.pts is not None:
+            self._hevc_stamps_s.append(float(packet.pts * packet.time_base))
+        with av.logging.Capture() as logs:
+            try:
+                frames = codec.decode(packet)
+            except av.FFmpegError as error:
+                if isinstance(error, MemoryError):
                     raise
-                except av.FFmpegError:
-                    if self._first_keyframe is None:
-                        continue  # A healthy stream may have been trimmed between two keyframes.
-                    frames = [None]
-                    self._doubted_packets = max(self._doubted_packets, _LOOKAHEAD)
-            yield from frames
+                return None
+        return None if any("Could not find ref" in text for _, _, text in logs) else frames
 
     def _packets(self) -> Iterator[Any]:
         """The selected track's packets. The other tracks' also show how far the file reaches."""
@@ -171,8 +185,7 @@ class Decoder:
                     continue
                 except IndexError:  # PyAV's, at the end, if damage looked like a new track.
                     return
-            if self._container_complained(logs) or (packet is not None and packet.is_corrupt):
-                self._doubted_packets = max(self._doubted_packets, _LOOKAHEAD)
+            self._heed(logs, _LOOKAHEAD)
             if packet is None:
                 return
             if packet.size:
@@ -182,9 +195,19 @@ class Decoder:
                     self._doubted_packets = max(self._doubted_packets - 1, 0)
                     yield packet
 
-    def _container_complained(self, logs: list[tuple[int, str, str]]) -> bool:
+    def _heed(self, logs: list[tuple[int, str, str]], packets: int) -> None:
         """The codecs' complaints are left out: healthy files from cameras cause many."""
-        return any(name == self._format for _, name, _ in logs)
+        for level, name, message in logs:
+            if name == self._format and (level <= av.logging.ERROR or "corrupt" in message):
+                self._doubted_packets = max(self._doubted_packets, packets)
+                self._ended_prematurely |= "ended prematurely" in message
+
+    def _has_blank_sector(self, packet: Any) -> bool:
+        if packet is None or self._stream.codec_context.name not in ("h264", "hevc"):
+            return False
+        data = bytes(packet)
+        start = data.find(_BLANK_SECTOR)
+        return start >= 0 and data[start:].lstrip(b"\0")[:1] > b"\1"
 
     def _note_reach(self, packet: Any) -> None:
         self._last_packet_is_short = packet.is_corrupt
@@ -194,7 +217,8 @@ class Decoder:
             self._read_to_s = max(self._read_to_s, end_s)
         if packet.pos is not None:
             self._packet_start = max(self._packet_start, packet.pos)
-        self._read_to_byte = max(self._read_to_byte, (packet.pos or 0) + packet.size * 188 / 184)
+        start = self._read_to_byte if packet.pos is None else packet.pos
+        self._read_to_byte = max(self._read_to_byte, start + packet.size * 188 / 184)
 
     def is_cut_off(self) -> bool:
         """Call it after the last frame. A file that was trimmed by an editor is not cut off."""
@@ -204,13 +228,11 @@ class Decoder:
             return is_ragged and size - self._read_to_byte < _TS_TRAILER_BYTES
         if self.is_raw:
             return False
-        if self._last_packet_is_short:
-            return True
-        if (length_s := self.stated_length_s) is None:
-            return self.expects_hole
+        if (length_s := self.stated_length_s) is None or self._last_packet_is_short:
+            return self._last_packet_is_short or self._ended_prematurely
         ends_early = self._read_to_s < self.start_s + length_s - _DURATION_SLACK_S
         # AVI and FLV end without complaint. In the others, a healthy file's length can be wrong.
-        return ends_early and (self.expects_hole or self._format in ("avi", "flv"))
+        return ends_early and (self._doubted_packets > 0 or self._format in ("avi", "flv"))
 
     def stamp_s(self, frame: av.VideoFrame) -> float | None:
         stamp = frame.dts if frame.pts is None else frame.pts
@@ -221,10 +243,16 @@ class Decoder:
             stamp = None if frame.dts is None else frame.dts - (self._avi_delay or 0)
         return None if self.is_raw or stamp is None else float(stamp * self._stream.time_base)
 
-    def seek(self, stamp_s: float) -> None:
-        """Goes to about the last keyframe before a timestamp, if the format allows it."""
-        with suppress(av.FFmpegError), av.logging.Capture():
-            self._container.seek(int(stamp_s / self._stream.time_base), stream=self._stream)
+    def seek(self, stamp_s: float) -> bool:
+        """Goes to about the last keyframe before a timestamp. Returns whether it could."""
+        try:
+            with av.logging.Capture():
+                self._container.seek(
+                    int(stamp_s / float(self._stream.time_base)), stream=self._stream
+                )
+        except av.FFmpegError:
+            return False
+        return True
 
     def to_image(self, frame: av.VideoFrame) -> Image:
         """BGR with square pixels, turned and mirrored as the file says."""

@@ -11,8 +11,13 @@ class Timeline:
         self._clock_may_jump = clock_may_jump
         self._zero_s = zero_s
         self.last_s = -self._step_s
-        self.last_step_s = self._step_s
-        self.follows_gap = False  # frames seem to be missing before the one last placed
+        self._last_step_s = self._step_s
+        self._last_stamp_s = zero_s - self._step_s
+        # The timestamps on each side of the latest step, if that was unusually long.
+        self.gap: tuple[float, float] | None = None
+
+    def is_past(self, stamp_s: float | None) -> bool:
+        return stamp_s is not None and stamp_s - self._zero_s <= self.last_s
 
     def place(self, stamp_s: float | None, after_damage: bool = False) -> float:
         """The time of the next frame. One without a timestamp comes one frame after the last."""
@@ -27,6 +32,10 @@ class Timeline:
             else:  # A repeated timestamp. Half a step lets the following ones catch up.
                 time_s = max(self.last_s + self._step_s / 2, 0.0)
         step_s = time_s - self.last_s
-        self.follows_gap = step_s > 1.5 * max(self._step_s, self.last_step_s)
-        self.last_s, self.last_step_s = time_s, step_s
+        self.gap = None
+        if stamp_s is not None:
+            if step_s > 1.5 * max(self._step_s, self._last_step_s):
+                self.gap = self._last_stamp_s, stamp_s
+            self._last_stamp_s = stamp_s
+        self.last_s, self._last_step_s = time_s, step_s
         return time_s

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cached_property, lru_cache
@@ -34,8 +35,6 @@ _TRACK_SAMPLES = 12
 # Where seeking cannot be trusted or the length is unknown, only this much of a track is sampled.
 _TRACK_SAMPLE_S = 60.0
 _LISTED_LOSSES = 3
-# A cut spoils the few frames that the decoder holds. A longer loss is reported as damage.
-_CUT_S = 0.5
 
 
 class VideoFile:
@@ -60,6 +59,7 @@ class VideoFile:
         self._lost: list[tuple[float, float]] = []  # from and to, in seconds
         self._end_s = 0.0  # of the last frame that could be used
         self._frames = self._usable_frames()
+        self._asked_s = 0.0  # in the latest call of `frame_at`
         self._latest: tuple[float, Any] = (-math.inf, None)  # the frame that `frame_at` is on
 
     def __iter__(self) -> Iterator[Frame]:
@@ -68,20 +68,20 @@ class VideoFile:
         if not self._end_s:
             raise self._decoder.unreadable()
         if damage := self._describe_damage():
-            lost_s = sum(min(to_s, self._end_s) - from_s for from_s, to_s in self._lost)
+            lost_s = sum(to_s - from_s for from_s, to_s in self._lost if from_s < self._end_s)
             raise DamageError(f"{self.path} {damage}; copy it again if you can", lost_s)
 
     def length_s(self) -> float:
         """A file that does not state its length is read to its end, to measure it."""
         if stated_s := self._decoder.stated_length_s:
             return stated_s
-        for latest in self._frames:
-            self._latest = latest
+        deque(self._frames, maxlen=0)
+        self._asked_s = math.inf
         return self._end_s
 
     def frame_at(self, time_s: float) -> Frame:
         """The first frame at or after a time. Asking in rising order avoids seeking."""
-        is_behind = time_s < self._latest[0] - 1 / self.fps
+        is_behind, self._asked_s = time_s < self._asked_s, time_s
         if is_behind or time_s > max(self._latest[0], 0) + _SEEK_BEYOND_S:
             self._go_before(time_s, is_behind)
         while self._latest[0] < time_s and not math.isclose(self._latest[0], time_s):
@@ -128,8 +128,7 @@ class VideoFile:
     def _go_before(self, time_s: float, is_behind: bool) -> None:
         """Where timestamps are missing or may jump, a time is only found by counting from 0."""
         decoder = self._decoder
-        if decoder.seeks_by_time:
-            decoder.seek(decoder.start_s + max(time_s - 1, 0))
+        if decoder.seeks_by_time and time_s > 1 and decoder.seek(decoder.start_s + time_s - 1):
             self._frames = self._usable_frames(after_seek=True)
         elif is_behind:
             decoder.close()
@@ -151,10 +150,18 @@ class VideoFile:
                 if decoder.is_raw:
                     timeline.place(None)
                 continue
-            time_s = timeline.place(decoder.stamp_s(frame), is_damaged)
+            stamp_s = decoder.stamp_s(frame)
+            if (
+                (is_damaged or frame.is_corrupt)
+                and not frame.key_frame
+                and timeline.is_past(stamp_s)
+            ):
+                continue  # Damage can put frames out of order, which is no jump of the clock.
+            time_s = timeline.place(stamp_s, is_damaged)
+            gap = timeline.gap if end_s else None  # A file may start between two keyframes.
             if after_seek and not end_s:
                 end_s = time_s
-            elif frame.is_corrupt or (timeline.follows_gap and decoder.expects_hole):
+            elif frame.is_corrupt or (gap and decoder.lost_frames_between(*gap)):
                 is_damaged, retry_s = True, None
             if is_damaged and (frame.is_corrupt or not frame.key_frame):
                 retry_s = retry_s or time_s + _KEYFRAME_WAIT_S
@@ -186,23 +193,26 @@ class VideoFile:
         return reading is not None and reading.eyes_closed > CLOSED_ABOVE
 
     def _describe_damage(self) -> str:
-        holes, parts = self._lost, []
-        ends_in_hole = bool(holes) and holes[-1][0] == self._end_s
-        is_cut_off = self._decoder.is_cut_off()
-        if is_cut_off and ends_in_hole and holes[-1][1] - holes[-1][0] < _CUT_S:
-            holes = holes[:-1]
+        holes = [(from_s, to_s) for from_s, to_s in self._lost if from_s < self._end_s]
+        parts = []
         if holes:
             lost_s = sum(to_s - from_s for from_s, to_s in holes)
             places = [f"{from_s:.1f} to {to_s:.1f} s" for from_s, to_s in holes[:_LISTED_LOSSES]]
-            more = [f"and {len(holes) - len(places)} more places"] * (len(holes) > len(places))
+            more = [f"and {len(holes) - len(places)} more"] * (len(holes) > len(places))
+            # With no timestamps, frames that are gone without trace cannot be counted.
+            at_least = "at least " * self._decoder.is_raw
             parts.append(
-                f"is damaged: {lost_s:.1f} s of frames were lost ({', '.join(places + more)}), "
-                "and the rest was read"
+                f"is damaged: {at_least}{lost_s:.1f} s of frames were lost "
+                f"({', '.join(places + more)}), and the rest was read"
             )
-        if is_cut_off:
-            missing_s = (self._decoder.stated_length_s or 0) - self._end_s
-            missing = f", so its last {missing_s:.1f} s were lost" if missing_s >= _CUT_S else ""
-            parts.append(f"is cut off at {self._end_s:.1f} s{missing}")
+        is_cut_off = self._decoder.is_cut_off()
+        if is_cut_off or len(holes) < len(self._lost):
+            known_ends_s = (self._decoder.stated_length_s or 0, *(to_s for _, to_s in self._lost))
+            missing_s = max(known_ends_s) - self._end_s
+            parts.append(
+                f"is cut off {'' if is_cut_off else 'or damaged '}at {self._end_s:.1f} s"
+                + (f", and {missing_s:.1f} s of frames were lost" if missing_s >= 0.5 else "")
+            )
         return ". It also ".join(parts)
 
 

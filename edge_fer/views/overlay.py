@@ -76,10 +76,11 @@ class _Canvas:
         self._row_px += _LINE_PX // 2
 
 
-def draw_overlay(image: Image, recognizer: Recognizer, face: Face | None) -> Image:
+def draw_overlay(
+    image: Image, recognizer: Recognizer, face: Face | None, seen: Observation | None
+) -> Image:
     """For a still picture."""
     canvas = _Canvas(image)
-    seen = None if face is None else recognizer.observe(face)
     canvas.row(seen.expression.emotion if seen and seen.expression else "no face", colour=_YELLOW)
     _draw_marks(canvas, image, recognizer, face, seen)
     _list_readings(canvas, seen)
