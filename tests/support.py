@@ -52,6 +52,10 @@ def command(*arguments, start=EDGE_FER, ok=True, **options):
     return done
 
 
+def ffmpeg(*arguments):
+    command("-v", "error", *arguments, start=[program("ffmpeg")])
+
+
 def json_lines(*arguments, **options):
     output = command(*arguments, "--json", **options).stdout
     return [json.loads(line) for line in output.splitlines()]

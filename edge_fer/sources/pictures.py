@@ -124,6 +124,9 @@ def _decode(path: Path, data: bytes) -> Image:
     if image is None and header.format not in (*_READ_BY_PILLOW, *_READ_BY_OPENCV):
         raise _unsupported(path, header.format)
     if image is None:
+        # The decoders fail in the same way when memory runs out. A progressive JPEG needs the
+        # most, 9 bytes a pixel, so this raises MemoryError if that was the cause.
+        np.empty(header.width * header.height * 9, np.uint8)
         raise InputError(f"{path} is cut off or damaged; copy it again")
     return image if image.dtype == np.uint8 else _to_8_bits(image)
 

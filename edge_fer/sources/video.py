@@ -17,7 +17,7 @@ from edge_fer.perception.recognizer import Recognizer
 from edge_fer.perception.state.reader import CLOSED_ABOVE
 from edge_fer.sources.camera import CameraSettings
 from edge_fer.sources.frame import Frame
-from edge_fer.sources.pictures import is_picture
+from edge_fer.sources.pictures import is_picture, within_memory
 from edge_fer.sources.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -63,8 +63,9 @@ class VideoFile:
         self._latest: tuple[float, Any] = (-math.inf, None)  # the frame that `frame_at` is on
 
     def __iter__(self) -> Iterator[Frame]:
-        for time_s, frame in self._frames:
-            yield Frame(time_s, self._decoder.to_image(frame))
+        with within_memory(self.path):
+            for time_s, frame in self._frames:
+                yield Frame(time_s, self._decoder.to_image(frame))
         if not self._end_s:
             raise self._decoder.unreadable()
         if damage := self._describe_damage():
@@ -107,7 +108,7 @@ class VideoFile:
     def _choose_track(self) -> int:
         if self._decoder.track_count == 1:
             return 1
-        if not self._decoder.can_seek:
+        if self._decoder.is_pipe:
             raise InputError(f"{self.path} is a pipe with several video tracks; give --track")
         changed_ns = self.path.stat().st_mtime_ns
         return _track_with_face(self.path, changed_ns, self._decoder.track_count, self._camera)
@@ -161,7 +162,7 @@ class VideoFile:
             gap = timeline.gap if end_s else None  # A file may start between two keyframes.
             if after_seek and not end_s:
                 end_s = time_s
-            elif frame.is_corrupt or (gap and decoder.lost_frames_between(*gap)):
+            elif frame.is_corrupt or (gap and decoder.signs.lost_frames_between(*gap)):
                 is_damaged, retry_s = True, None
             if is_damaged and (frame.is_corrupt or not frame.key_frame):
                 retry_s = retry_s or time_s + _KEYFRAME_WAIT_S

@@ -2,12 +2,15 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import cv2
 
+from edge_fer.arrays import Image
 from edge_fer.errors import InputError
 from edge_fer.sources.frame import Frame
 
@@ -20,21 +23,54 @@ class _Format(NamedTuple):
     has_timestamps: bool
 
 
-# VP8's real-time mode is many times faster than its default. The quantizer's limits, and not the
-# bit rate, then set the quality, so that small text stays sharp at any size.
-_VP8 = {"deadline": "realtime", "cpu-used": "-12", "b": "8M", "qmin": "10", "qmax": "24"}
+# VP8's real-time mode is many times faster than its default. A fixed quantizer, and not the bit
+# rate, sets the quality, so that small text stays sharp at any size.
+_VP8_SPEED = {"deadline": "realtime", "cpu-used": "-16", "static-thresh": "1000"}
+_VP8_QUALITY = {"qmin": "18", "qmax": "18", "b": "20M"}
 _FORMATS = {
-    ".webm": _Format("webm", "libvpx", "yuv420p", _VP8 | {"static-thresh": "100"}, True),
-    ".avi": _Format("avi", "mjpeg", "yuvj420p", {"qmin": "3", "qmax": "3"}, False),
+    ".webm": _Format("webm", "libvpx", "yuv420p", _VP8_SPEED | _VP8_QUALITY, has_timestamps=True),
+    ".avi": _Format("avi", "mjpeg", "yuvj420p", {"qmin": "3", "qmax": "3"}, has_timestamps=False),
 }
 _MILLISECOND = Fraction(1, 1000)
 _BT601 = 6  # FFmpeg's number for the colour matrix that OpenCV converts with
 
 
+class _Encoder:
+    def __init__(self, file: BinaryIO, kind: _Format, first: Image, fps: float) -> None:
+        import av  # Here, so that a service on a camera never loads it.
+
+        rate = Fraction(fps).limit_denominator(1001)
+        self.tick_s = _MILLISECOND if kind.has_timestamps else 1 / rate
+        self.count = 0
+        self._kind, self._frame_from = kind, av.VideoFrame.from_ndarray
+        self._size = tuple(max(length - length % 2, 2) for length in first.shape[1::-1])
+        self._container = av.open(file, "w", format=kind.container)
+        self._stream: Any = self._container.add_stream(kind.codec, rate, options=kind.options)
+        codec: Any = self._stream.codec_context
+        codec.width, codec.height = self._size
+        codec.pix_fmt, codec.time_base, codec.colorspace = kind.pixels, self.tick_s, _BT601
+        codec.thread_count = 1
+
+    def write(self, ticks: range, image: Image) -> None:
+        if image.shape[1::-1] != self._size:
+            image = cv2.resize(image, self._size)
+        if image.ndim == 2:
+            image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+        planes: Any = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        frame = self._frame_from(planes, "yuv420p")
+        # A format without timestamps keeps its timing only if every tick has a frame.
+        for tick in ticks[-1:] if self._kind.has_timestamps else ticks:
+            frame.pts, frame.time_base = tick, self.tick_s
+            self._container.mux(self._stream.encode(frame))
+            self.count += 1
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode(None))
+
+
 def write_video(path: Path, frames: Iterable[Frame], fps: float) -> int:
     """Returns the number of frames written. If `frames` raises, what came before is kept."""
-    import av  # Here, so that a service on a camera never loads it.
-
     if (kind := _FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"cannot write {path.name}; give a name that ends in .webm or .avi")
     frames = iter(frames)
@@ -44,33 +80,21 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float) -> int:
         file = path.open("wb")
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from error
-    size = tuple(max(length - length % 2, 2) for length in first.image.shape[1::-1])
-    rate, count = Fraction(fps).limit_denominator(1001), 0
-    tick_s = _MILLISECOND if kind.has_timestamps else 1 / rate
-    with file, av.open(file, "w", format=kind.container) as container:
-        stream: Any = container.add_stream(kind.codec, rate, options=kind.options)
-        codec = stream.codec_context
-        codec.width, codec.height = size
-        codec.pix_fmt, codec.time_base, codec.colorspace = kind.pixels, tick_s, _BT601
-        codec.thread_count = 1
-        try:
-            for ticks, image in _on_ticks(itertools.chain([first], frames), float(tick_s)):
-                if image.shape[1::-1] != size:
-                    image = cv2.resize(image, size)
-                if image.ndim == 2:
-                    image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
-                planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-                # Without timestamps, a frame is repeated until its own time has come.
-                for frame.pts in ticks[-1:] if kind.has_timestamps else ticks:
-                    container.mux(stream.encode(frame))
-                    count += 1
-        finally:
-            container.mux(stream.encode(None))
-    return count
+    # One frame is encoded on a second thread while the caller makes the next.
+    with (
+        file,
+        closing(_Encoder(file, kind, first.image, fps)) as encoder,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        written = thread.submit(lambda: None)
+        for ticks, image in _on_ticks(itertools.chain([first], frames), float(encoder.tick_s)):
+            written.result()
+            written = thread.submit(encoder.write, ticks, image)
+        written.result()
+    return encoder.count
 
 
-def _on_ticks(frames: Iterable[Frame], tick_s: float) -> Iterator[tuple[range, Any]]:
+def _on_ticks(frames: Iterable[Frame], tick_s: float) -> Iterator[tuple[range, Image]]:
     """Each frame, with the ticks since the last one up to its own. One with no tick is dropped."""
     first_s, next_tick = None, 0
     for time_s, image in frames:

@@ -17,6 +17,7 @@ from tests.support import (
     REPO,
     assert_sound_trip,
     command,
+    ffmpeg,
     json_lines,
     program,
     refusal,
@@ -26,10 +27,6 @@ from tests.support import (
 
 def story(records):
     return [record.get("emotion") or record.get("status") or record["alert"] for record in records]
-
-
-def ffmpeg(*arguments):
-    command("-v", "error", *arguments, start=[program("ffmpeg")])
 
 
 @pytest.fixture(scope="module")

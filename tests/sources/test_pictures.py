@@ -2,6 +2,7 @@
 
 import os
 import struct
+import sys
 import zlib
 
 import cv2
@@ -9,8 +10,10 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from edge_fer import EdgeFerError
-from edge_fer.sources.pictures import read_picture
+from edge_fer import EdgeFerError, Recognizer
+from edge_fer.cli.predictor import Predictor, list_pictures
+from edge_fer.service.settings import Settings
+from edge_fer.sources.pictures import pictures_under, read_picture
 from edge_fer.sources.portraits import portrait
 from tests.support import command, json_lines, refusal
 
@@ -106,6 +109,62 @@ def test_one_bad_file_does_not_stop_a_folder(tmp_path):
     assert good["eyes_closed"] < 0.5
     assert max(abs(good["yaw_deg"]), abs(good["pitch_deg"])) < 30
     assert "happiness" in command("predict", tmp_path, ok=False).stdout
+
+
+def test_a_picture_in_a_format_that_cannot_be_read_is_named_by_every_command(tmp_path):
+    heic = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(200)
+    (folder := tmp_path / "happy").mkdir()
+    files = {"1.HEIC": heic, "2.jpg": heic, "3.dng": encoded(".tiff"), "4.jxl": b"\xff\x0a12"}
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    assert "no file could be read: " in refusal("evaluate", tmp_path)
+    (folder / "5.png").write_bytes(encoded(".png"))
+    for done in (
+        command("predict", folder, ok=False),
+        command("run", "--source", folder, ok=False),
+        command("evaluate", tmp_path),
+    ):
+        for name, kind in zip(files, ("HEIC", "HEIC", "camera RAW", "JPEG XL"), strict=True):
+            assert f"{name} is in {kind} format" in done.stderr
+
+
+def test_an_avif_is_read_if_pillow_can_and_named_if_not(tmp_path):
+    path = tmp_path / "face.avif"
+    if ".avif" in PIL.Image.registered_extensions():
+        PIL.Image.fromarray(SMILING[:, :, ::-1]).save(path, speed=10)
+        assert cv2.PSNR(read_picture(*pictures_under(tmp_path)), SMILING) > 30
+    path.write_bytes(b"\0\0\0\x14ftypavif\0\0\0\0mif1")
+    with pytest.raises(EdgeFerError, match="AVIF format"):
+        read_picture(*pictures_under(tmp_path))
+
+
+@pytest.mark.parametrize("progressive", [0, 1])
+def test_a_huge_picture_under_a_memory_cap_is_named(tmp_path, progressive):
+    """The cap holds the pixels of the progressive one, but not its decoder's own tables."""
+    side, path = 4000, tmp_path / "huge.jpg"
+    flags = [cv2.IMWRITE_JPEG_PROGRESSIVE, progressive]
+    cv2.imwrite(str(path), np.zeros((side, side, 3), np.uint8), flags)
+    script = f"""
+import pathlib, resource, sys, PIL.JpegImagePlugin
+from edge_fer.sources.pictures import read_picture
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + {side * side * (2 + 2 * progressive)}, -1))
+try:
+    read_picture(pathlib.Path(sys.argv[1]))
+except Exception as error:
+    print(type(error).__name__, error)
+"""
+    said = command("-c", script, path, start=[sys.executable]).stdout
+    assert said.startswith(f"InputError {path} is too large for the memory that is free")
+
+
+def test_annotating_a_picture_runs_the_networks_once(tmp_path, monkeypatch):
+    (path := tmp_path / "face.png").write_bytes(encoded(".png"))
+    observed, observe = [], Recognizer.observe
+    monkeypatch.setattr(Recognizer, "observe", lambda *a: observed.append(a) or observe(*a))
+    line = Predictor(Settings(), False, None, tmp_path / "out").predict(*list_pictures([path]))
+    assert (line["emotion"], len(observed)) == ("happiness", 1)
+    assert (tmp_path / "out/face.jpg").exists()
 
 
 def test_the_command_and_the_api_agree(tmp_path, recognizer):
