@@ -11,7 +11,7 @@ from edge_fer.cli.shell import print_json
 
 @click.command()
 @options.together(options.config, options.source, options.state_dir, options.mqtt, options.models)
-@options.speed
+@options.together(options.recording, options.speed)
 @click.option("--warn", is_flag=True, help="Give one warning on each output, or else a sound.")
 @options.as_json
 def doctor(as_json: bool, warn: bool, **flags: Any) -> None:

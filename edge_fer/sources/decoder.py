@@ -5,8 +5,10 @@ Import this module only to read a file, so that a service on a camera never load
 
 import io
 import os
+import sys
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from av.video.reformatter import VideoReformatter
 
 from edge_fer.arrays import Image
 from edge_fer.errors import InputError
-from edge_fer.sources.damage import DamageSigns, has_blank_sector
+from edge_fer.sources.damage import DamageSigns, Log, has_blank_sector
 from edge_fer.sources.pictures import MAX_PIXELS
 
 # FFmpeg reports a cut or a hole in a Matroska or TS file only in its log.
@@ -45,6 +47,17 @@ _MAX_ERRORS_IN_A_ROW = 30
 _UNKNOWN_AVI_FRAMES = 2**30  # the count in an AVI that was written to a pipe
 
 
+@contextmanager
+def _ffmpeg_log() -> Iterator[Log]:
+    """Collects what FFmpeg logs on this thread."""
+    with av.logging.Capture() as log:
+        try:
+            yield log
+        finally:
+            if log and os.environ.get("EDGE_FER_DEBUG"):
+                sys.stderr.writelines(f"[{source}] {text}" for _, source, text in log)
+
+
 class Decoder:
     """One open file. Call `select` before reading it."""
 
@@ -57,7 +70,7 @@ class Decoder:
         # FFmpeg never sees the real name, which it might take for a URL or a pattern.
         self._file.name = "video" + (path.suffix.lower() if path.suffix.lower() in _HINTS else "")
         try:
-            with av.logging.Capture() as log:
+            with _ffmpeg_log() as log:
                 self._container = av.open(self._file, "r", container_options=_OPTIONS, **_ANY_TAGS)
         except (av.FFmpegError, OSError) as error:
             self._file.close()
@@ -151,7 +164,7 @@ class Decoder:
 
     def _decode(self, packet: Any) -> list[av.VideoFrame] | None:
         """The frames that are ready, or None after an error. No packet drains the decoder."""
-        with av.logging.Capture() as log:
+        with _ffmpeg_log() as log:
             try:
                 frames = self._stream.codec_context.decode(packet)
             except MemoryError:
@@ -163,7 +176,7 @@ class Decoder:
     def _packets(self) -> Iterator[Any]:
         packets, errors = self._container.demux(), 0
         while errors < _MAX_ERRORS_IN_A_ROW:
-            with av.logging.Capture() as log:
+            with _ffmpeg_log() as log:
                 try:
                     packet = next(packets, None)
                 except av.FFmpegError:  # Most formats find the next packet when asked again.
@@ -202,7 +215,7 @@ class Decoder:
         """Goes to about the last keyframe before a timestamp. Returns whether it could."""
         ticks = int(stamp_s / float(self._stream.time_base))
         try:
-            with av.logging.Capture():
+            with _ffmpeg_log():
                 self._container.seek(ticks, stream=self._stream)
         except av.FFmpegError:
             return False
@@ -211,7 +224,7 @@ class Decoder:
     def to_image(self, frame: av.VideoFrame) -> Image:
         """BGR with square pixels, turned and mirrored as the file says."""
         width, height = self._display_size(frame.width, frame.height)
-        with av.logging.Capture():
+        with _ffmpeg_log():
             bgr = self._reformatter.reformat(frame, width, height, "bgr24", **_ONE_THREAD)
         image: Any = bgr.to_ndarray()
         if self._matrix is None:
