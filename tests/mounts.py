@@ -39,10 +39,17 @@ def _with_borders(face, size):
     return cv2.copyMakeBorder(wide, *[size[0] * 3 // 32] * 2, 0, 0, cv2.BORDER_CONSTANT)
 
 
-def _exposed(face, size, level):
-    image = cv2.convertScaleAbs(framed(face, size=size), alpha=level / face.brightness)
-    noise = np.random.default_rng(0).normal(0, 3, image.shape)
+def _noisy(image):
+    noise = np.random.default_rng(0).normal(0, 3, (*image.shape[:2], 1))
     return np.clip(image + noise, 0, 255).astype(np.uint8)
+
+
+def _exposed(face, size, level):
+    return _noisy(cv2.convertScaleAbs(framed(face, size=size), alpha=level / face.brightness))
+
+
+def _blurred(face, size):
+    return _noisy(cv2.GaussianBlur(framed(face, size=size), (0, 0), size[1] / 110))
 
 
 def _turned(face, size, code):
@@ -76,10 +83,7 @@ BAD_MOUNTS = {
         {Fault.NEEDS_TURN_270},
     ),
     "upside down": (lambda face, size: _turned(face, size, cv2.ROTATE_180), {Fault.NEEDS_TURN_180}),
-    "out of focus": (
-        lambda face, size: cv2.GaussianBlur(framed(face, size=size), (0, 0), size[1] / 110),
-        {Fault.BLURRED},
-    ),
+    "out of focus": (_blurred, {Fault.BLURRED}),
     "eyes hidden": (lambda face, size: _painted(face, size, -0.28, 0.28), {Fault.EYES_HIDDEN}),
     "two people": (lambda face, size: _two_people(face, size, 1), {Fault.TWO_PEOPLE}),
     "a smaller second person": (lambda f, size: _two_people(f, size, 0.7), {Fault.TWO_PEOPLE}),

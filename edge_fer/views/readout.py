@@ -105,7 +105,7 @@ def driver_rows(now: Snapshot, settings: DriverSettings) -> Rows:
         ("Head", direction_in_words(head)),
         ("Resting pose", direction_in_words(rest) if rest else "learning"),
         ("Head from rest", direction_in_words(turned)),
-        ("A glance is", f"{settings.away_yaw_deg:g}° aside or {settings.away_down_deg:g}° down"),
+        ("Glance limits", f"{settings.away_yaw_deg:g}° aside, {settings.away_down_deg:g}° down"),
     ]
 
 

@@ -41,8 +41,8 @@ ADVICE = {
     "the driver's seat.",
     Fault.BLURRED: "The face is out of focus: clean the lens, take off any film, and set the focus "
     "on the driver. If the focus is fixed, move the camera back.",
-    Fault.EYES_HIDDEN: "The eyes are hidden, so sleep cannot be seen: take off sunglasses or a low "
-    "cap, or move the camera clear of the sun visor and of reflections in glasses.",
+    Fault.EYES_HIDDEN: "One or both eyes are hidden, so sleep may be missed: take off sunglasses "
+    "or a low cap, or move the camera clear of the sun visor and of reflections in glasses.",
     Fault.EYES_CLOSED: "The eyes look closed: look at the road. If they are open, mount the camera "
     "lower, where the lids and the rims of glasses do not hide them.",
     Fault.MOUTH_HIDDEN: "The mouth is hidden, so yawns cannot be seen: uncover it, or mount the "

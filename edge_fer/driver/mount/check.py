@@ -71,7 +71,7 @@ class MountCheck:
             self.judge.update(seen.time_s, self._faults_of(now.face, seen), is_yawning)
 
     def _faults_of(self, face: Face, seen: Observation) -> set[Fault]:
-        faults = self._faults_in_view(face)
+        faults = self._faults_in_view(face, seen)
         if seen.visibility in UNREADABLE:
             faults.add(UNREADABLE[seen.visibility])
         # Any of those can be why the eyes or the mouth cannot be read.
@@ -82,11 +82,13 @@ class MountCheck:
 
     def _why_no_driver(self, seen: Observation) -> set[Fault]:
         face = self._scene.unfollowed
-        faults = set() if face is None else self._faults_in_view(face)
+        faults = set() if face is None else self._faults_in_view(face, seen)
         return faults or {UNREADABLE.get(seen.visibility, Fault.NO_FACE)}
 
-    def _faults_in_view(self, face: Face) -> set[Fault]:
+    def _faults_in_view(self, face: Face, seen: Observation) -> set[Fault]:
         if not self._seat.holds(face.shape.centre, face.image):
             return {Fault.OUTSIDE_SEAT}
         figures, slack = measure_face(face), _SLACK if self.judge.state == "good" else 1.0
-        return placement_faults(figures, slack) | picture_faults(figures, slack)
+        if self._scene.yaw_deg is not None:
+            figures = figures._replace(yaw_deg=self._scene.yaw_deg)
+        return placement_faults(figures, seen.eyes, slack) | picture_faults(figures, slack)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from edge_fer.driver.mount.measure import FaceFigures
 from edge_fer.perception import visibility
 from edge_fer.perception.observation import Observation
-from edge_fer.perception.state.reader import CLOSED_ABOVE
+from edge_fer.perception.state.reader import CLOSED_ABOVE, Eye
 
 
 class Fault(Enum):
@@ -55,9 +55,14 @@ _MIN_BELOW = 2.2
 _MIN_BESIDE = 1.7
 # A head is 3.7 tall. A picture with less than this, either way, leaves it no room to move.
 _MIN_PICTURE = 4.2
-# The mesh understates large angles. On people 1 to 5 of Pointing'04, each limit lies between what
-# it gives for a head that is turned by 30° and by 60°. From above, the lids hide the eyes sooner.
-_MAX_YAW_DEG, _MAX_DOWN_DEG, _MAX_UP_DEG = 40.0, 30.0, 35.0
+# The mesh understates large angles. On people 1 to 5 of Pointing'04, it gives about this much or
+# a little more for a head that is turned by 60°.
+_MAX_YAW_DEG, _MAX_DOWN_DEG, _MAX_UP_DEG = 42.0, 40.0, 35.0
+# A camera at the mirror often sees the head 30° down. That is too high only if the lids then hide
+# the eyes, which are usually open by 0.3 of their width.
+_STEEP_DOWN_DEG, _MIN_EYE_OPENING = 22.0, 0.15
+# An eye that is turned away by this much may be hidden. It cannot stand in for the nearer one.
+_FAR_EYE_DEG = 10.0
 # The detector starts to miss faces that lean further, and a driver's own lean adds to it.
 _MAX_ROLL_DEG = 25.0
 # This is a blur of about 2.5 mm on the face, a quarter of the gap between open lids.
@@ -66,15 +71,17 @@ _MIN_BRIGHTNESS = 20.0  # Below it a face has too few grey levels, even without 
 _MAX_BURNT_SHARE = 0.3  # enough to cover an eye and its cheek
 
 
-def placement_faults(face: FaceFigures, slack: float = 1.0) -> set[Fault]:
+def placement_faults(face: FaceFigures, eyes: Eye | None, slack: float) -> set[Fault]:
     """Where the camera is and where it points. A `slack` above 1 widens every limit."""
     room = face.room
     is_close = min(room.above + room.below, room.left + room.right) * slack < _MIN_PICTURE
+    has_low_lids = eyes is not None and eyes.opening * slack < _MIN_EYE_OPENING
+    max_down_deg = _STEEP_DOWN_DEG if has_low_lids else _MAX_DOWN_DEG
     applies = {
         Fault.TOO_CLOSE: is_close,
         Fault.TOO_FAR: face.eye_gap_px * slack < _MIN_EYE_GAP_PX,
         # A camera above the driver sees a head that points down, and so on.
-        Fault.TOO_HIGH: -face.pitch_deg > _MAX_DOWN_DEG * slack,
+        Fault.TOO_HIGH: -face.pitch_deg > max_down_deg * slack,
         Fault.TOO_LOW: face.pitch_deg > _MAX_UP_DEG * slack,
         Fault.TOO_FAR_LEFT: -face.yaw_deg > _MAX_YAW_DEG * slack,
         Fault.TOO_FAR_RIGHT: face.yaw_deg > _MAX_YAW_DEG * slack,
@@ -92,7 +99,7 @@ def placement_faults(face: FaceFigures, slack: float = 1.0) -> set[Fault]:
     return {fault for fault, is_present in applies.items() if is_present}
 
 
-def picture_faults(face: FaceFigures, slack: float = 1.0) -> set[Fault]:
+def picture_faults(face: FaceFigures, slack: float) -> set[Fault]:
     """Light and focus. Focus cannot be told in bad light, or on a face with too few pixels."""
     if face.is_noisy or face.brightness * slack < _MIN_BRIGHTNESS:
         return {Fault.DARK}
@@ -104,8 +111,10 @@ def picture_faults(face: FaceFigures, slack: float = 1.0) -> set[Fault]:
 
 def hidden_faults(seen: Observation) -> set[Fault]:
     """Whether the monitor can read open eyes, and the mouth."""
+    yaw_deg = seen.head.yaw_deg if seen.head else 0.0
+    eyes = ((seen.left_eye, yaw_deg), (seen.right_eye, -yaw_deg))
     applies = {
-        Fault.EYES_HIDDEN: seen.eyes is None,
+        Fault.EYES_HIDDEN: any(eye is None and away_deg < _FAR_EYE_DEG for eye, away_deg in eyes),
         Fault.EYES_CLOSED: seen.eyes is not None and seen.eyes.closed > CLOSED_ABOVE,
         Fault.MOUTH_HIDDEN: seen.mouth is None,
     }

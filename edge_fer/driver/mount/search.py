@@ -22,12 +22,21 @@ _MAX_OTHER_FACES = 3
 _COVER_UNITS, _SURROUND_UNITS = 3.0, 5.0
 # One hidden region counts against a fit as much as an error of this many eye distances.
 _HIDDEN_UNITS = 0.05
+# A true fit is nearly always within this, even with both eyes hidden. No turn rests on a worse one.
+_MAX_ERROR_UNITS = 0.2
 
 
 class Scene(NamedTuple):
     turn_deg: int = 0  # the further turn, clockwise, that would make the picture upright
     unfollowed: Face | None = None  # an upright face, when the monitor follows none
     has_second_person: bool = False  # in the seat box, and near enough to be taken for the driver
+    # The driver's, fitted afresh: near profile, the followed fit can settle on too small an angle.
+    yaw_deg: float | None = None
+
+
+class _Fit(NamedTuple):
+    error_units: float = math.inf
+    yaw_deg: float | None = None
 
 
 def roll_deg(face: Face) -> float:
@@ -49,31 +58,37 @@ class SceneSearch:
     def search(self, image: Image, driver: Face | None) -> Scene:
         """`driver` is the face that the monitor follows."""
         if driver is not None:
-            if turn_deg := self._turn_for(driver):
+            turn_deg, fit = self._best_turn(driver)
+            if turn_deg and fit.error_units < _MAX_ERROR_UNITS:
                 return Scene(turn_deg)
-            return Scene(has_second_person=self._has_second_person(image, driver))
+            yaw_deg = None if turn_deg else fit.yaw_deg
+            return Scene(0, None, self._has_second_person(image, driver), yaw_deg)
         for tried_deg in (0, 90, 180, 270):
             if (face := self._recognizer.find(_turned(image, tried_deg))) is not None:
-                turn_deg = (tried_deg + self._turn_for(face)) % 360
-                return Scene(turn_deg, None if turn_deg or tried_deg else face)
+                turn_deg, fit = self._best_turn(face)
+                if turn_deg == tried_deg == 0:
+                    return Scene(unfollowed=face)
+                if fit.error_units < _MAX_ERROR_UNITS:
+                    return Scene((tried_deg + turn_deg) % 360)
         return Scene()
 
-    def _turn_for(self, face: Face) -> int:
+    def _best_turn(self, face: Face) -> tuple[int, _Fit]:
         """The mesh often fits an upright face to one that is upside down, so both are tried."""
         seen_deg = -90 * round(roll_deg(face) / 90) % 360
         around, _ = part_around(
             face.image, face.shape.centre, _SURROUND_UNITS * abs(face.shape.unit)
         )
         turns_deg = (seen_deg, (seen_deg + 180) % 360)
-        return min(turns_deg, key=lambda turn_deg: self._misfit(_turned(around, turn_deg)))
+        fits = [(turn_deg, self._upright_fit(_turned(around, turn_deg))) for turn_deg in turns_deg]
+        return min(fits, key=lambda pair: pair[1].error_units)
 
-    def _misfit(self, image: Image) -> float:
-        """How badly an upright face fits: a true fit is the same in the picture's mirror image."""
+    def _upright_fit(self, image: Image) -> _Fit:
+        """A true fit is the same in the mirror image, so the error is how they differ."""
         faces = []
         for picture in (image, cv2.flip(image, 1)):
             face = self._recognizer.find(picture)
             if face is None or abs(roll_deg(face)) > 90:
-                return math.inf
+                return _Fit()
             faces.append(face)
         plain, mirrored = (face.shape for face in faces)
         pairs = (
@@ -83,7 +98,8 @@ class SceneSearch:
         )
         error_px = sum(abs(one - (image.shape[1] - other.conjugate())) for one, other in pairs) / 3
         hidden = sum(len(self._recognizer.states.read(face).hidden) for face in faces) / 2
-        return error_px / abs(plain.unit) + _HIDDEN_UNITS * hidden
+        yaw_deg = (plain.yaw_deg - mirrored.yaw_deg) / 2
+        return _Fit(error_px / abs(plain.unit) + _HIDDEN_UNITS * hidden, yaw_deg)
 
     def _has_second_person(self, image: Image, driver: Face) -> bool:
         return any(

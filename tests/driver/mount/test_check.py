@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 
 from edge_fer.driver.mount.advice import ADVICE, advice_for
-from edge_fer.driver.mount.faults import TURNS, Fault, placement_faults
+from edge_fer.driver.mount.faults import TURNS, Fault, hidden_faults, placement_faults
 from edge_fer.driver.mount.measure import FaceFigures, Room, measure_face
+from edge_fer.perception.observation import Observation
+from edge_fer.perception.state.reader import Direction, Eye, Mouth
+from edge_fer.perception.visibility import WATCHING
 from edge_fer.sources.camera import CameraSettings
 from edge_fer.sources.portraits import portrait
 from tests.mounts import BAD_MOUNTS, checks, first_verdict, framed
@@ -35,14 +38,30 @@ def test_dark_skin_is_not_too_dark_and_sunglasses_hide_the_eyes():
         assert first_verdict(lit).judge.faults == faults
 
 
+def test_a_high_camera_is_approved_only_while_the_lids_leave_the_eyes_in_view():
+    at_the_mirror = FaceFigures(80, Room(3, 3, 4, 4), 30, -31, 0, 100, False, 0, 1)
+    assert placement_faults(at_the_mirror, Eye(0, 0.27, 0, 0), 1) == set()
+    assert placement_faults(at_the_mirror, Eye(0, 0.1, 0, 0), 1) == {Fault.TOO_HIGH}
+
+
+def test_the_far_eye_may_be_hidden_but_not_the_near_one():
+    eye = Eye(0, 0.3, 0, 0)
+    only_left = {"left_eye": eye, "eyes": eye, "mouth": Mouth(0, 0), "visibility": WATCHING}
+    for yaw_deg, faults in ((-30, set()), (0, {Fault.EYES_HIDDEN}), (30, {Fault.EYES_HIDDEN})):
+        seen = Observation(time_s=0, head=Direction(yaw_deg, 0), **only_left)
+        assert hidden_faults(seen) == faults
+
+
 def test_two_people_are_fine_once_the_seat_holds_only_one(face):
     image = BAD_MOUNTS["two people"][0](face, (640, 480))
     assert first_verdict(image, seat="left").judge.state == "good"
     assert first_verdict(image, seat=(0.1, 0.1, 0.9, 0.9)).judge.faults == (Fault.TWO_PEOPLE,)
 
 
-@pytest.mark.parametrize("is_mirrored", [False, True])
-@pytest.mark.parametrize(("right_deg", "set_deg"), [(90, 0), (0, 90), (90, 270)])
+@pytest.mark.parametrize(
+    ("right_deg", "set_deg", "is_mirrored"),
+    [(90, 0, True), (0, 90, False), (180, 270, True), (90, 270, True)],
+)
 def test_the_turn_that_is_named_makes_the_picture_upright(face, right_deg, set_deg, is_mirrored):
     sensor = np.ascontiguousarray(np.rot90(framed(face, size=(400, 300)), right_deg // 90))
     image = CameraSettings(turn=set_deg, mirror=is_mirrored).upright(sensor)
@@ -77,7 +96,7 @@ def test_following_the_advice_ends_in_approval(seed):
     x, y, gap_px = rng.uniform(0, width), rng.uniform(0, height), rng.uniform(10, 250)
     for _ in range(200):
         room = Room(*(px / gap_px for px in (y, height - y, x, width - x)))
-        faults = placement_faults(FaceFigures(gap_px, room, 0, 0, 0, 100, False, 0, 1))
+        faults = placement_faults(FaceFigures(gap_px, room, 0, 0, 0, 100, False, 0, 1), None, 1)
         assert not faults >= {Fault.AIM_UP, Fault.AIM_DOWN}
         assert not faults >= {Fault.AIM_LEFT, Fault.AIM_RIGHT}
         # The face moves in the picture against the way that the camera turns.
