@@ -1,8 +1,10 @@
 """USB cameras, through OpenCV's real V4L2 code. tests/fakes/v4l2_camera.c is the driver."""
 
+import json
 import os
 import shutil
 import sys
+from urllib.request import urlopen
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 from edge_fer.sources.camera import CameraError, CameraSettings
 from edge_fer.sources.portraits import portrait
 from edge_fer.sources.usb import UsbCamera, Y16Scale
-from tests.support import REPO, command, program
+from tests.support import REPO, command, free_port, program, wait_for
 
 COLOUR = portrait("smiling")[:384]
 GREY = cv2.cvtColor(COLOUR, cv2.COLOR_BGR2GRAY)
@@ -113,13 +115,17 @@ def test_a_y16_camera_that_starts_in_the_dark_finds_its_scale_when_light_comes()
     assert [scale.to_8_bits(frame)[0, 0] for frame in frames][-4:] == [200, 200, 200, 10]
 
 
-def test_the_service_watches_an_infrared_camera_that_is_unplugged_and_comes_back(
+def test_an_infrared_camera_is_watched_previewed_unplugged_and_found_again(
     driver, start_service, tmp_path
 ):
     formats = {"Y16 ": [y16(10, frame) for frame in with_noise(GREY)]}
     folder = plug_in(tmp_path / "camera", formats)
-    service = start_service("--source", "77", FAKE_V4L2=folder, **driver)
+    preview = f"preview = {{enabled = true, port = {(port := free_port())}}}"
+    service = start_service("--source", "77", settings=preview, FAKE_V4L2=folder, **driver)
     service.next(status="watching")
+    shown = wait_for(lambda: json.load(urlopen(f"http://127.0.0.1:{port}/now")).get("overlay"))
+    picture = cv2.imdecode(np.frombuffer(urlopen(shown).read(), np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert picture.mean() == pytest.approx(GREY.mean(), abs=10)
     shutil.rmtree(folder)
     service.next(status="camera_lost")
     plug_in(tmp_path / "camera", formats)
