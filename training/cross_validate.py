@@ -14,11 +14,13 @@ from training import choices
 FOLD_OPTIONS = options.together(
     click.option(
         "--protocol",
-        type=click.Choice(["subjects", "leaky-pictures"]),
+        type=click.Choice(["subjects", "leaky-pictures", "leaky-copies"]),
         default="subjects",
         show_default=True,
         help="subjects keeps each person in one fold. leaky-pictures splits by picture, so the "
-        "same people are trained and tested on, which overstates accuracy on new people.",
+        "same people are trained and tested on, which overstates accuracy on new people. "
+        "leaky-copies (active-regions only) splits after augmentation, so even copies of a test "
+        "picture are trained on.",
     ),
     click.option(
         "--folds",

@@ -1,14 +1,15 @@
-"""Cross-validation. Augmentation comes after the split, and nothing is chosen on a test fold."""
+"""Cross-validation. Nothing is chosen on a test fold: the last epoch is the one scored."""
 
 import hashlib
 import statistics
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
+import numpy as np
 
 from edge_fer import __version__
 from edge_fer.cli.data import print_problems
@@ -19,8 +20,9 @@ from edge_fer.perception.expression.labels import NEUTRAL, in_usual_order
 from training.batches import Sample
 from training.choices import Choices
 from training.fit import Trainer
+from training.methods.active_regions import ActiveRegions
 from training.plots import write_results
-from training.prepare import folds_of, prepare
+from training.prepare import Prepared, folds_of, prepare
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,18 @@ def cross_validate(
         raise InputError("the data has only one label; give two or more")
     folds = splitting.folds
     fold_of = folds_of(used, folds, splitting.protocol == "subjects", chosen.seed)
+    if splitting.protocol == "leaky-copies" and chosen.method != "active-regions":
+        raise InputError(
+            "--protocol leaky-copies works only with --method active-regions; choose another one"
+        )
     method = chosen.make_method()
     labels = in_usual_order({*in_data, *method.inherited_labels})
     prepared = prepare(examples if method.needs_neutral else used, method, chosen.cropped)
     print_problems(prepared.problems)
+    if splitting.protocol == "leaky-copies":
+        prepared = _augmented_in_advance(prepared, cast(ActiveRegions, method), chosen.seed)
+        method.copies, used = 1, list(prepared.kept)
+        fold_of = folds_of(used, folds, False, chosen.seed)
     out.mkdir(parents=True, exist_ok=True)
     answers: dict[Example, Answer] = {}
     each_fold, histories = [], []
@@ -119,6 +129,17 @@ def describe_spread(results: dict[str, Any]) -> str:
         f"folds from {min(accuracies):.1%} to {max(accuracies):.1%}, "
         f"standard deviation {results['fold_deviation']:.1%}"
     )
+
+
+def _augmented_in_advance(prepared: Prepared, method: ActiveRegions, seed: int) -> Prepared:
+    """Makes each augmented copy an example of its own, so that a picture's copies are split up."""
+    rng = np.random.default_rng(seed)
+    copies = {
+        replace(example): copy
+        for example, kept in prepared.kept.items()
+        for copy in method.fixed_copies(kept, rng)
+    }
+    return prepared._replace(kept=copies)
 
 
 def _trained_or_saved(

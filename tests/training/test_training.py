@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge_fer import Monitor, Recognizer
-from edge_fer.errors import ModelError
+from edge_fer.errors import InputError, ModelError
 from edge_fer.evaluation.datasets import load_examples
 from edge_fer.evaluation.example import Example
 from edge_fer.perception.expression.inputs import with_neutral
@@ -208,6 +208,17 @@ def test_neutral_pictures_can_serve_as_the_second_channel_without_being_a_label(
     results = cross_validate(examples, chosen, Splitting("subjects", 2, 1, False), tmp_path)
     assert results["pictures"] == 9
     assert set(results["confusion"]) == set(results["confusion"]["fear"]) == {"fear", "happiness"}
+
+
+def test_leaky_copies_splits_the_eight_copies_of_each_picture(pictures, tmp_path):
+    from training.choices import Choices
+    from training.folds import Splitting, cross_validate
+
+    examples, splitting = load_examples([pictures])[::9], Splitting("leaky-copies", 2, 1, True)
+    results = cross_validate(examples, Choices("active-regions", 0, epochs=1), splitting, tmp_path)
+    assert results["pictures"] == len(examples) * 8 / 2
+    with pytest.raises(InputError, match="only with --method active-regions"):
+        cross_validate(examples, Choices("geometry", 0), splitting, tmp_path)
 
 
 @pytest.mark.parametrize(("count", "asked", "epochs"), [(192, None, 9), (2000, None, 5), (8, 2, 2)])

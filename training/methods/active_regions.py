@@ -86,5 +86,10 @@ class ActiveRegions(Method):
             table = table + rng.choice((-1, 1)) * rng.integers(1, _MAX_GREY_SHIFT + 1)
         return list(table.clip(0, 255).astype(np.uint8)[kept.crops[copy & 1]])
 
+    def fixed_copies(self, kept: _Kept, rng: np.random.Generator) -> list[_Kept]:
+        """The eight copies as pictures of their own, to be shown as they are with `copies = 1`."""
+        unchanged = np.arange(256, dtype=np.uint8)
+        return [_Kept(np.array([self.augmented(kept, copy, rng)]), unchanged) for copy in range(8)]
+
     def networks(self, labels: tuple[str, ...]) -> dict[str, keras.Model]:
         return {voter.file: _build_network(len(labels)) for voter in self.voters}
