@@ -89,6 +89,10 @@ class VideoFile:
             if (following := next(self._frames, None)) is None:
                 if not self._end_s:
                     raise self._decoder.unreadable()
+                if self._lost and self._lost[-1][0] >= self._end_s:
+                    raise InputError(
+                        f"{self.path} is cut off or damaged before {time_s:.1f} s; copy it again"
+                    )
                 raise InputError(f"{self.path} ends before {time_s:.1f} s; check the span")
             self._latest = following
         if any(from_s <= time_s < to_s for from_s, to_s in self._lost):
@@ -144,7 +148,10 @@ class VideoFile:
         """The frames with their times. Those that damage has spoilt go to `_lost` instead."""
         decoder, step_s = self._decoder, 1 / self.fps
         timeline = Timeline(self.fps, decoder.clock_may_jump, decoder.start_s)
-        is_damaged, end_s, retry_s = False, 0.0, None
+        end_s = 0.0  # of the last frame given
+        is_damaged = False  # since that frame
+        is_smeared = False  # that frame came after damage, and before the next sound keyframe
+        retry_s = None  # when to stop waiting for such a keyframe
         for frame in decoder.frames():
             if frame is None:
                 is_damaged, retry_s = True, None
@@ -152,21 +159,21 @@ class VideoFile:
                     timeline.place(None)
                 continue
             stamp_s = decoder.stamp_s(frame)
-            if (
-                (is_damaged or frame.is_corrupt)
-                and not frame.key_frame
-                and timeline.is_past(stamp_s)
-            ):
+            if frame.is_corrupt and not is_damaged:
+                # In a stream with a fault in every frame, no wait would bring a better one.
+                is_damaged, retry_s = True, end_s if is_smeared else None
+            if is_damaged and not frame.key_frame and timeline.is_past(stamp_s):
                 continue  # Damage can put frames out of order, which is no jump of the clock.
             time_s = timeline.place(stamp_s, is_damaged)
             gap = timeline.gap if end_s else None  # A file may start between two keyframes.
             if after_seek and not end_s:
                 end_s = time_s
-            elif frame.is_corrupt or (gap and decoder.signs.lost_frames_between(*gap)):
+            elif gap and decoder.signs.lost_frames_between(*gap):
                 is_damaged, retry_s = True, None
-            if is_damaged and (frame.is_corrupt or not frame.key_frame):
+            is_sound_keyframe = frame.key_frame and not frame.is_corrupt
+            if is_damaged and not is_sound_keyframe:
                 retry_s = retry_s or time_s + _KEYFRAME_WAIT_S
-                if time_s < retry_s:
+                if time_s + step_s / 2 < retry_s:
                     continue
                 # Until a keyframe, frames are built on the last one before the damage. If that
                 # was a blink, they can show closed eyes long after the eyes have opened.
@@ -179,6 +186,7 @@ class VideoFile:
                 log.warning(
                     "%s has no picture before its first keyframe, at %.1f s", self.path, time_s
                 )
+            is_smeared = (is_smeared or is_damaged) and not is_sound_keyframe
             is_damaged, retry_s = False, None
             self._end_s = end_s = time_s + step_s
             yield time_s, frame

@@ -118,6 +118,14 @@ def test_a_stream_that_starts_between_keyframes_is_not_damaged(path, kind, first
     assert ([number_in(frame.image) for frame in frames][-40:], damage) == (EVERY_FRAME[20:], None)
 
 
+def test_a_stream_with_a_fault_in_every_frame_is_still_read(path):
+    with av.open(io.BytesIO(counting("h264", bf="0"))) as container:
+        shortened = (bytes(packet)[: int(packet.size * 0.8)] for packet in container.demux())
+        frames, damage = read(path, b"".join(shortened))
+    assert [frame.time_s * FPS for frame in frames] == pytest.approx(EVERY_FRAME[2 * FPS :])
+    assert damage.lost_s == pytest.approx(2)
+
+
 def test_a_tag_that_is_not_utf_8_is_no_fault(path):
     frames, damage = read(path, whole("MKV").replace(b"Lavf", b"\xb5\xe7\xff\xfe"))
     assert (len(frames), damage) == (COUNT, None)
@@ -171,7 +179,7 @@ def test_any_frame_can_be_asked_for_in_any_order(path, kind):
     container, codec, piped = FORMATS[kind]
     path.write_bytes(counting(container, codec, piped=piped, stamps=range(0, 5 * COUNT, 5)))
     with closing(VideoFile(path)) as video:
-        for number in (3, 4, 50, 50, 21, 0, 45):
+        for number in (3, 57, 4, 50, 50, 21, 0, 45):
             assert number_in(video.frame_at(number / 2 - 0.01).image) == number
         with pytest.raises(InputError, match="ends before 35"):
             video.frame_at(35)
