@@ -4,7 +4,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 LOCKED = $(PIP) --constraint requirements.lock
 DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe and not slow"
 
-.PHONY: demo test lint test-mediapipe bench driver-state soak test-install test-systemd test-pythons test-oldest test-arm lock
+.PHONY: demo test lint test-mediapipe bench driver-state mount-figures soak test-install test-systemd test-pythons test-oldest test-arm lock
 
 demo: .venv/.base
 	.venv/bin/edge-fer demo
@@ -30,6 +30,9 @@ driver-state: .venv/.all .venv-mediapipe/.ready
 	.venv-mediapipe/bin/python -m training.driver_state.label "$(DATA)" --out "$(RUN)" \
 		$(if $(SPANS),--spans "$(SPANS)")
 	.venv/bin/python -m training.driver_state.train "$(RUN)"
+
+mount-figures: .venv/.all
+	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_mount_figures.py
 
 soak: .venv/.all
 	.venv/bin/python -m pytest -q -s -m slow tests/slow/test_soak*.py

@@ -36,12 +36,14 @@ class Access:
                 f"the preview on {host} would show a face to the network; name a file with a "
                 "token in preview.token_file"
             )
-        if self._token is not None and len(self._token.strip()) < _MIN_TOKEN_LENGTH:
+        token = self._token
+        if token is not None and (len(token.strip()) < _MIN_TOKEN_LENGTH or not _plain(token)):
             raise SettingsError(
-                f"the preview's token is under {_MIN_TOKEN_LENGTH} characters; make a longer one"
+                f"the preview's token is under {_MIN_TOKEN_LENGTH} characters, without the spaces "
+                "at its ends; make a longer one"
             )
         # A hash, because a cookie cannot hold every character.
-        self.cookie = hashlib.sha256(b"edge-fer preview " + _plain(self._token or "")).hexdigest()
+        self.cookie = hashlib.sha256(b"edge-fer preview " + _plain(token or "")).hexdigest()
 
     def allows_host(self, header: str) -> bool:
         """Another name for this address is how a foreign web page would reach it."""

@@ -83,6 +83,10 @@ def test_a_file_with_the_preview_plays_at_its_true_speed(start_service, tmp_path
 def test_beyond_loopback_the_preview_needs_a_token(tmp_path):
     with pytest.raises(SettingsError, match="token_file"):
         Access("0.0.0.0", None)
+    for empty_to_a_browser in (" " * 12, "%20" * 4):
+        (tmp_path / "token").write_text(empty_to_a_browser)
+        with pytest.raises(SettingsError, match="longer"):
+            Access("0.0.0.0", tmp_path / "token")
     (tmp_path / "token").write_text("a-long-enough-token")
     access = Access("0.0.0.0", tmp_path / "token")
     assert access.allows_host(f"{socket.gethostname()}.local:8765")
