@@ -20,4 +20,5 @@ def load_interpreter(model: bytes) -> Interpreter:
     cv2.setNumThreads(1)
     interpreter = Interpreter(model_content=model, num_threads=1)
     interpreter.allocate_tensors()
+    interpreter.invoke()  # The first run takes several times as long, so no frame should have it.
     return interpreter

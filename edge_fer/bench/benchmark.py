@@ -1,10 +1,10 @@
-"""Runs every measurement on one source, and puts the result in words."""
+"""Runs every measurement on one source."""
 
-import os
+import math
 import platform
-import re
 import tempfile
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge_fer import __version__
+from edge_fer.bench import machine
 from edge_fer.bench.contenders import compare
-from edge_fer.bench.service import PlayedCamera, time_live, time_start
+from edge_fer.bench.service import as_jpegs, time_live
 from edge_fer.bench.stages import centre_error, time_stages
+from edge_fer.bench.start import time_start
+from edge_fer.bench.verdict import judge
 from edge_fer.bench.warning import time_warning
+from edge_fer.bench.work import count_work
 from edge_fer.service.daemon import monitor_for
 from edge_fer.service.settings import Settings
 from edge_fer.sources import portraits
@@ -28,17 +32,7 @@ from edge_fer.sources.writer import write_video
 
 _MAX_FRAME_BYTES = 600e6
 _FILE_S, _CAMERA_S = 30.0, 10.0
-_RATES = (10, 15, 30)
-
-
-def _hardware() -> str:
-    name = platform.processor()
-    with suppress(OSError):
-        cpuinfo = Path("/proc/cpuinfo").read_text()
-        name = (re.findall(r"^(?:Model|model name)\s*: (.*)", cpuinfo, re.MULTILINE) or [name])[-1]
-        # int8 kernels are several times faster with these.
-        name += "".join(f" +{flag}" for flag in ("avx512_vnni", "asimddp") if flag in cpuinfo)
-    return f"{name}, {platform.machine()}, {os.cpu_count()} cores"
+_OTHER_LIVE_FPS = 30.0
 
 
 def _load_frames(camera: CameraSettings, seconds: float) -> list[Frame]:
@@ -51,90 +45,66 @@ def _load_frames(camera: CameraSettings, seconds: float) -> list[Frame]:
     return [frame for frame in frames if frame.image.shape == frames[0].image.shape]
 
 
-def _live(settings: Settings, frames: list[Frame], fps: float) -> dict[str, float]:
-    """On the real camera if the source is one, else on the frames played in real time."""
-    camera = replace(settings.camera, fps=fps)
-    if camera.source is not None and (open_camera := camera_opener(camera)):
-        return time_live(replace(settings, camera=camera), open_camera)
-    played = replace(settings, camera=CameraSettings(fps=fps))  # They are upright already.
-    return time_live(played, partial(PlayedCamera, frames, fps))
+def thinned(frames: Sequence[Frame], fps: float) -> list[Frame]:
+    """The first frame of each period, as from a camera that is set to this rate."""
+    periods = {math.floor(frame.time_s * fps + 0.25): frame for frame in reversed(frames)}
+    return list(periods.values())[::-1]
+
+
+def _replay_flags(settings: Settings, is_file: bool) -> list[str]:
+    camera, source = settings.camera, Path(str(settings.camera.source))
+    flags = {
+        "state-dir": settings.state_dir,
+        "models": settings.models and settings.models.resolve(),
+    }
+    if is_file:
+        return _as_flags(
+            flags | {"source": source.resolve(), "fps": camera.raw_fps, "track": camera.track}
+        )
+    source = settings.state_dir / "demo.avi"  # No face from a camera is written to the disk.
+    write_video(source, portraits.demo_stream(), portraits.FPS)
+    return _as_flags(flags | {"source": source})
+
+
+def _as_flags(values: dict[str, Any]) -> list[str]:
+    return [f"--{name}={value}" for name, value in values.items() if value is not None]
 
 
 def benchmark(settings: Settings) -> dict[str, Any]:
+    """Every figure, at camera.fps or at the source's own rate if that is lower."""
+    camera, cpuinfo = settings.camera, machine.read_cpuinfo()
+    is_file = camera.source is not None and camera_opener(camera) is None
+    if camera.source is None:
+        every_frame = list(portraits.demo_stream())
+    else:
+        every_frame = _load_frames(camera, _FILE_S if is_file else _CAMERA_S)
+    frames = thinned(every_frame, camera.fps) if is_file or camera.source is None else every_frame
+    fps = round((len(frames) - 1) / frames[-1].time_s, 1) if frames[-1].time_s else camera.fps
     with tempfile.TemporaryDirectory() as scratch:
         # As in a replay, nothing is published or sounded, and no speed source is opened.
         settings = replace(settings.for_replay(mqtt_url=None, warn=False), state_dir=Path(scratch))
-        camera = settings.camera
-        open_camera = None if camera.source is None else camera_opener(camera)
-        if camera.source is None:
-            frames = list(portraits.demo_stream())
-        else:
-            frames = _load_frames(camera, _CAMERA_S if open_camera else _FILE_S)
-        start_source = camera.source
-        if camera.source is None or open_camera:  # No face from a camera is written to the disk.
-            start_source = f"{scratch}/demo.avi"
-            write_video(Path(start_source), portraits.demo_stream(), portraits.FPS)
-        flags = ["--source", str(start_source), "--state-dir", scratch]
-        flags += ["--models", str(settings.models)] if settings.models else []
         new_monitor = partial(monitor_for, settings)
         result = {
-            "hardware": _hardware(),
+            "hardware": machine.hardware(cpuinfo),
+            "int8_instructions": machine.int8_instructions(cpuinfo),
             "software": f"edge-fer {__version__}, Python {platform.python_version()}, "
             f"OpenCV {cv2.__version__}, NumPy {np.__version__}",
             "models": new_monitor().recognizer.bundle.id,
             "frames": len(frames),
+            "fps": fps,
             "size": frames[0].image.shape[1::-1],
-            **time_start(flags),
+            **time_start(_replay_flags(settings, is_file)),
             "stages": time_stages(frames, new_monitor()),
+            "work": count_work(frames, new_monitor(), fps),
             "centre_error": centre_error(frames),
-            "live": {str(fps): _live(settings, frames, fps) for fps in _RATES},
+            "live": {
+                f"{rate:g}": time_live(settings, rate, as_jpegs(thinned(every_frame, rate)))
+                for rate in sorted({camera.fps, _OTHER_LIVE_FPS})
+            },
             "first_sound": time_warning(Path(scratch)),
             **compare(frames, new_monitor),
         }
-    package = result.get("mediapipe")
+    package, live = result.get("mediapipe"), result["live"][f"{camera.fps:g}"]
     result["ratio"] = package and round(result["pipeline"]["cpu_ms"] / package["cpu_ms"], 3)
+    result["verdict"] = judge(camera.fps, live["fps"], live["core_share"])._asdict()
     return result
-
-
-def describe(result: dict[str, Any]) -> str:
-    lines = [
-        "{hardware}\n{software}\n{frames} frames of {size[0]}×{size[1]}, {models}\n".format(
-            **result
-        ),
-        f"{'ms a frame':22}{'CPU':>8}{'median':>8}{'99th':>8}",
-    ]
-    rows = {f"  {stage}": times for stage, times in result["stages"].items()}
-    rows |= {
-        name: times
-        for name, times in result.items()
-        if isinstance(times, dict) and "cpu_ms" in times
-    }
-    for name, times in rows.items():
-        cpu = f"{times['cpu_ms']:.3f}" if "cpu_ms" in times else ""
-        lines.append(
-            f"{name.replace('_', ' '):22}{cpu:>8}{times['median_ms']:8.3f}{times['p99_ms']:8.3f}"
-        )
-    lines.append(
-        "\nInstall the `mediapipe` extra to compare with that package."
-        if result["ratio"] is None
-        else f"\nThe pipeline takes {result['ratio']:.2f} of the CPU of mediapipe's mesh alone."
-    )
-    if result["centre_error"] is not None:
-        lines.append(f"Centres are within {result['centre_error']:.1%} of the mesh on every frame.")
-    lines += [
-        f"Live, capped at {cap}: {live['fps']} frames a second, {live['core_share']:.1%} of a core."
-        for cap, live in result["live"].items()
-    ]
-    lines.append(
-        "Install alsa-utils to time the warning sound."
-        if result["first_sound"] is None
-        else "A sound starts {median_ms} ms after its alert, and {worst_ms} ms at worst.".format(
-            **result["first_sound"]
-        )
-    )
-    lines.append(
-        "First result in {first_result_s} s, help in {help_s} s, peak {peak_mb} MB.".format(
-            **result
-        )
-    )
-    return "\n".join(lines)

@@ -1,59 +1,37 @@
-"""The service as a whole: its start, its memory, and its share of a core on a live camera."""
+"""The whole service as a vehicle runs it: capture, decoding, the pipeline and the event store."""
 
 import itertools
-import re
-import subprocess
-import sys
+import multiprocessing
+import os
 import threading
 import time
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import cv2
+from msgspec.structs import replace
 
 from edge_fer.arrays import Image
-from edge_fer.errors import EdgeFerError
+from edge_fer.bench.machine import peak_mb
+from edge_fer.core_dumps import keep_memory_out_of_core_dumps
 from edge_fer.service.daemon import Daemon
 from edge_fer.service.settings import Settings
-from edge_fer.sources.camera import Camera
+from edge_fer.sources.camera import CameraSettings
+from edge_fer.sources.choose import camera_opener
 from edge_fer.sources.frame import Frame
 from edge_fer.sources.live import LiveSource
 
-_COMMAND = (sys.executable, "-m", "edge_fer")
 _LIVE_S = 3.0
-_MEMORY_S = 5.0
-
-
-def time_start(run_flags: Sequence[str]) -> dict[str, float | None]:
-    """From starting a new process to its first event, and the most memory that it then holds."""
-    began_s = time.perf_counter()
-    subprocess.run([*_COMMAND, "--help"], capture_output=True, check=True)
-    help_s = time.perf_counter() - began_s
-
-    began_s = time.perf_counter()
-    command = [*_COMMAND, "run", "--json", *run_flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
-        assert run.stdout and run.stderr
-        if not run.stdout.readline():
-            raise EdgeFerError(run.stderr.read().decode().strip().removeprefix("Error: "))
-        first_s = time.perf_counter() - began_s
-        # Not getrusage: there a child starts with its parent's peak.
-        status, peak_mb = Path(f"/proc/{run.pid}/status"), None
-        while run.poll() is None and time.perf_counter() - began_s < _MEMORY_S:
-            if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
-                peak_mb = round(int(peak[1]) * 1024 / 1e6, 1)
-            time.sleep(0.02)
-        run.terminate()
-        run.communicate()
-    return {"help_s": round(help_s, 3), "first_result_s": round(first_s, 3), "peak_mb": peak_mb}
+_LONGEST_S = 15.0  # A camera may take a while to give its first frame.
+_JPEG_QUALITY = 85  # about what a USB camera sends
 
 
 class PlayedCamera:
-    """Plays frames to and fro in real time, as a camera would give them."""
+    """Stands in for a USB camera: it gives JPEG frames in real time, to and fro."""
 
-    def __init__(self, frames: Sequence[Frame], fps: float) -> None:
-        length_s = frames[-1].time_s - frames[0].time_s
-        skip = max(round((len(frames) - 1) / length_s / fps), 1) if length_s else 1
-        images = [frame.image for frame in frames[::skip]]
-        self._images = itertools.cycle(images + images[-2:0:-1])
+    def __init__(self, jpegs: Sequence[Image], fps: float) -> None:
+        self._jpegs = itertools.cycle([*jpegs, *jpegs[-2:0:-1]])
         self._period_s = 1 / fps
         self._due_s = time.monotonic()
 
@@ -62,7 +40,9 @@ class PlayedCamera:
         time.sleep(max(self._due_s - time.monotonic(), 0))
 
     def retrieve(self) -> Image:
-        return next(self._images)
+        image = cv2.imdecode(next(self._jpegs), cv2.IMREAD_COLOR)
+        assert image is not None
+        return image
 
     def interrupt(self) -> None:
         """It never hangs."""
@@ -71,19 +51,45 @@ class PlayedCamera:
         """It holds nothing."""
 
 
-def time_live(settings: Settings, open_camera: Callable[[], Camera]) -> dict[str, float]:
-    """The whole service, store and all, from its first frame on."""
-    daemon = Daemon(settings, replay=False)
+def as_jpegs(frames: Sequence[Frame]) -> list[Image]:
+    quality = (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY)
+    played = (image for time_s, image in frames if time_s <= _LIVE_S)
+    return [cv2.imencode(".jpg", image, quality)[1] for image in played]
+
+
+def time_live(settings: Settings, fps: float, jpegs: Sequence[Image]) -> dict[str, float | None]:
+    """On the real camera if the source is one, and else on the JPEGs.
+
+    It runs in a new process, so that the CPU and the memory are the service's own.
+    """
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, keep_memory_out_of_core_dumps) as child:
+        return child.submit(_watch, settings, fps, jpegs).result()
+
+
+def _watch(settings: Settings, fps: float, jpegs: Sequence[Image]) -> dict[str, float | None]:
+    camera = replace(settings.camera, fps=fps)
+    open_camera = None if camera.source is None else camera_opener(camera)
+    if open_camera is None:  # The JPEGs are upright already.
+        camera, open_camera = CameraSettings(fps=fps), partial(PlayedCamera, jpegs, fps)
+    daemon = Daemon(replace(settings, camera=camera), replay=False)
     marks: list[tuple[float, float]] = []
-    daemon.on_frame = lambda frame: marks.append((time.monotonic(), time.process_time()))
-    timer = threading.Timer(_LIVE_S + 1, daemon.stop)
+
+    def mark(frame: Frame) -> None:
+        marks.append((time.monotonic(), time.process_time()))
+        if marks[-1][0] - marks[0][0] >= _LIVE_S:
+            daemon.stop()
+
+    daemon.on_frame = mark
+    timer = threading.Timer(_LONGEST_S, daemon.stop)
     timer.daemon = True
     timer.start()
-    daemon.watch(LiveSource(open_camera, settings.camera.fps))
+    daemon.watch(LiveSource(open_camera, fps))
     if len(marks) < 2:
-        return {"fps": 0.0, "core_share": 0.0}
+        return {"fps": 0.0, "core_share": 0.0, "peak_mb": None}
     (began_s, first_cpu_s), (ended_s, last_cpu_s) = marks[0], marks[-1]
     return {
         "fps": round((len(marks) - 1) / (ended_s - began_s), 1),
         "core_share": round((last_cpu_s - first_cpu_s) / (ended_s - began_s), 4),
+        "peak_mb": peak_mb(os.getpid()),
     }

@@ -1,12 +1,9 @@
-"""Where the pipeline's time goes, and what following by flow costs in exactness."""
+"""Where the pipeline's time goes, and how exact the follower is between meshes."""
 
 import statistics
-import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from edge_fer.bench.timer import spread_ms
+from edge_fer.bench.timer import spread_ms, watch_calls
 from edge_fer.driver.monitor import Monitor
 from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.face.tracker import Tracker
@@ -15,27 +12,16 @@ from edge_fer.sources.frame import Frame
 
 def time_stages(frames: Sequence[Frame], monitor: Monitor) -> dict[str, dict[str, float]]:
     """Runs the real `step`, with a stopwatch around each method that it calls."""
-    times_s: dict[str, list[float]] = defaultdict(list)
-
-    def watch(stage: str, owner: Any, name: str) -> None:
-        method: Callable[..., Any] = getattr(owner, name)
-
-        def timed(*arguments: Any) -> Any:
-            began_s = time.perf_counter()
-            result = method(*arguments)
-            times_s[stage].append(time.perf_counter() - began_s)
-            return result
-
-        setattr(owner, name, timed)
-
     recognizer = monitor.recognizer
-    watch("landmarks", recognizer.landmarks, "track")
-    watch("eyes_and_mouth", recognizer.states, "read")
-    watch("voters", recognizer.expressions, "logits")
-    watch("policy", monitor.policy, "update")
+    times_s = {
+        "landmarks": watch_calls(recognizer.landmarks, "track"),
+        "eyes_and_mouth": watch_calls(recognizer.states, "read"),
+        "voters": watch_calls(recognizer.expressions, "logits"),
+        "policy": watch_calls(monitor.policy, "update"),
+    }
     for time_s, image in frames:
         monitor.step(image, time_s)
-    return {stage: spread_ms(times) for stage, times in times_s.items()}
+    return {stage: spread_ms(times) for stage, times in times_s.items() if times}
 
 
 def centre_error(frames: Sequence[Frame]) -> float | None:

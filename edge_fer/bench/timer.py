@@ -15,7 +15,23 @@ def spread_ms(times_s: list[float]) -> dict[str, float]:
     return {"median_ms": round(median, 4), "p99_ms": round(slowest, 4)}
 
 
+def watch_calls(owner: Any, name: str) -> list[float]:
+    """Puts a stopwatch around an object's method. The list gains the seconds of each call."""
+    method, times_s = getattr(owner, name), []
+
+    def timed(*arguments: Any) -> Any:
+        began_s = time.perf_counter()
+        result = method(*arguments)
+        times_s.append(time.perf_counter() - began_s)
+        return result
+
+    setattr(owner, name, timed)
+    return times_s
+
+
 class Timing:
+    """The times of one contender's steps, over several rounds."""
+
     def __init__(self) -> None:
         self._times_s: list[float] = []
         self._cpu_s = 0.0

@@ -2,7 +2,9 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from edge_fer.driver import thresholds
 from edge_fer.driver.moment import Moment
@@ -12,7 +14,7 @@ from edge_fer.perception.observation import Box
 from edge_fer.perception.visibility import BLOCKED, DARK, NO_DRIVER
 
 
-class _Sighting(NamedTuple):
+class _Sighting(Struct, frozen=True):
     time_s: float
     offset: Offset
     face: Box
@@ -63,7 +65,8 @@ class Absence:
         glance = self._glance(moment)
         # A driver who turned aside may be getting out, unless the vehicle was known to be moving.
         at_speed = self._alerted_at_speed and moment.observation.speed_kmh is not None
-        return moment._replace(
+        return replace(
+            moment,
             presumed_asleep=moment.asleep,
             away=True if glance else None,
             away_cause=glance,
@@ -100,7 +103,9 @@ class Absence:
             return last.offset.cause(1.0)
         from_s = last.time_s - thresholds.TURNING_S
         offsets = [sighting.offset for sighting in self._sightings if sighting.time_s > from_s]
-        if cause := max(offsets, key=max).cause(thresholds.TURNING_SHARE):
+        if cause := max(offsets, key=lambda offset: max(offset.aside, offset.down)).cause(
+            thresholds.TURNING_SHARE
+        ):
             return cause
         if last.offset.aside - min(offset.aside for offset in offsets) > thresholds.SWING_SHARE:
             return "head_aside"

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from edge_fer.driver import thresholds
 from edge_fer.driver.absence import Absence
 from edge_fer.driver.filters import Episode
@@ -34,7 +36,8 @@ class Interpreter:
     def interpret(self, now: Observation, alerts: Collection[Alert]) -> Moment:
         passed_s, self._last_s = now.time_s - self._last_s, now.time_s
         parked = now.speed_kmh is not None and now.speed_kmh < self._min_speed_kmh
-        moment = Moment(now, now.time_s, alerts, parked)
+        asleep = "microsleep" in alerts or "sleep" in alerts
+        moment = Moment(now, now.time_s, alerts, asleep, parked)
         if now.head is not None and now.face is not None:
             return self._with_face(moment, now.head, now.face, passed_s)
         self._closure.update(now.time_s, None, thresholds.REOPEN_S, thresholds.FORGET_S)
@@ -42,22 +45,23 @@ class Interpreter:
 
     def _with_face(self, moment: Moment, head: Direction, face: Box, passed_s: float) -> Moment:
         now, resting = moment.observation, self.resting
-        offset = resting.head_offset(head, face.size)
+        face_px, lids_up, looks_closed = face.size, now.lids_up, now.looks_closed
+        offset = resting.head_offset(head, face_px)
         self._absence.see(moment, offset, face)
         eyes_closed = self._eyes_closed(moment, head, offset)
         yawning = self._yawning(now)
-        looks_closed = now.eyes is not None and now.eyes.closed > CLOSED_ABOVE
         recalibrated = False
         if passed_s <= thresholds.MAX_GAP_S:
             if not (moment.parked or moment.asleep or yawning or looks_closed):
-                recalibrated = resting.learn(now, head, face.size, passed_s)
-            if now.lids_up:
+                recalibrated = resting.learn(now, head, face_px, passed_s)
+            if lids_up:
                 self._learn_open_pitch(head.pitch_deg, passed_s)
-        glance = None if recalibrated else self._glance(now, offset, face)
+        glance = None if recalibrated else self._glance(now, offset, face_px)
         if glance and looks_closed and eyes_closed is None:  # They were excused as lowered.
             glance = "head_down"
         is_slumped = max(offset.aside, abs(offset.down)) > 1 or now.visibility == HEAD_TURNED
-        return moment._replace(
+        return replace(
+            moment,
             eyes_closed=eyes_closed,
             presumed_asleep=moment.asleep and now.eyes is None and is_slumped,
             yawning=yawning,
@@ -101,15 +105,15 @@ class Interpreter:
         share = 1 - math.exp(-passed_s / thresholds.EYES_OPEN_PITCH_S)
         self._open_pitch_deg = before_deg + share * (pitch_deg - before_deg)
 
-    def _glance(self, now: Observation, head: Offset, face: Box) -> Cause | None:
+    def _glance(self, now: Observation, head: Offset, face_px: int) -> Cause | None:
         if not self.resting.ready:
             is_known = self.resting.held_s >= thresholds.POSE_READY_FOR_DROP_S
             return "head_down" if is_known and head.down > thresholds.DEEP_SHARE else None
         if self._settings.gaze == "off" or now.gaze is None:
             return head.cause(1.0)
-        gaze = self.resting.gaze_offset(now.gaze, face.size)
-        if self._settings.gaze == "down":
-            gaze = gaze._replace(aside=0.0)
-        if now.lids_up:  # A driver whose head has sagged may still be watching the road.
-            head, gaze = (o._replace(down=o.down / thresholds.SAGGED_SHARE) for o in (head, gaze))
+        gaze = self.resting.gaze_offset(now.gaze, face_px)
+        # A driver whose head has sagged may still be watching the road.
+        sag = thresholds.SAGGED_SHARE if now.lids_up else 1.0
+        head = Offset(head.aside, head.down / sag)
+        gaze = Offset(gaze.aside if self._settings.gaze == "all" else 0.0, gaze.down / sag)
         return head.cause(1.0) or gaze.cause(thresholds.GAZE_SHARE)

@@ -1,19 +1,21 @@
 """A `Moment`: one observation as the policy understands it. It is what the rules read."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge_fer.events.kinds import Alert, Cause
 from edge_fer.perception.observation import Observation
 from edge_fer.perception.visibility import FACE_LOST, HEAD_TURNED, NO_DRIVER, Visibility
 
 
-class Moment(NamedTuple):
-    """None means unknown."""
+class Moment(Struct, frozen=True):
+    """What the policy makes of one frame. None means unknown."""
 
     observation: Observation
     time_s: float
     alerts: Collection[Alert]  # those that are open
+    asleep: bool  # a closed-eye alert is open
     parked: bool  # the speed is known, and too low for a glance to matter
     eyes_closed: bool | None = None  # seen to be; unknown also when they may only be lowered
     presumed_asleep: bool = False  # the eyes were lost from view with a closed-eye alert open
@@ -22,11 +24,6 @@ class Moment(NamedTuple):
     away_cause: Cause | None = None
     may_escalate: bool = False  # this glance is dangerous enough to become `unresponsive`
     recalibrated: bool = False  # the resting pose has just been replaced
-
-    @property
-    def asleep(self) -> bool:
-        """A closed-eye alert is open."""
-        return "microsleep" in self.alerts or "sleep" in self.alerts
 
     @property
     def moving(self) -> bool:

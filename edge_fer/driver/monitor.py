@@ -15,7 +15,7 @@ from edge_fer.perception.observation import Observation
 from edge_fer.perception.observer import Observer
 from edge_fer.perception.recognizer import LandmarksSetting, Recognizer, checked
 from edge_fer.perception.state.reader import Direction
-from edge_fer.perception.visibility import Visibility
+from edge_fer.perception.visibility import CAMERA_LOST, STOPPED, Visibility
 
 
 class Snapshot(NamedTuple):
@@ -101,8 +101,8 @@ class Monitor:
         """Ends the open alerts and says so, once, until frames come again."""
         began_s = self._last_s if self._last_s > -math.inf else time_s
         self.observation = None
-        return self.policy.interrupt(time_s, began_s, Visibility("camera_lost"))
+        return self.policy.interrupt(time_s, began_s, CAMERA_LOST)
 
     def stop(self, time_s: float) -> list[Event]:
         """Ends the open alerts and the stream."""
-        return self.policy.interrupt(time_s, time_s, Visibility("stopped"))
+        return self.policy.interrupt(time_s, time_s, STOPPED)

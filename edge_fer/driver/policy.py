@@ -16,9 +16,7 @@ from edge_fer.driver.status import StatusFilter
 from edge_fer.events.kinds import Alert, EmotionEvent, Event
 from edge_fer.perception.observation import Observation
 from edge_fer.perception.state.reader import Direction
-from edge_fer.perception.visibility import NO_DRIVER, WATCHING, Visibility
-
-_NO_FRAME = Visibility("camera_lost")
+from edge_fer.perception.visibility import CAMERA_LOST, NO_DRIVER, WATCHING, Visibility
 
 
 class Policy:
@@ -66,13 +64,15 @@ class Policy:
         status = self.status.update(now, moment.visibility, self.resting.ready)
         for rule in self._rules:
             for condition in rule.conditions(moment):
-                events += self._apply(condition, moment)
-        events += [status] if status else []
+                if condition.holds or condition.alert in self._alerts.open:
+                    events += self._apply(condition, moment)
+        if status:
+            events.append(status)
         if self.status.visibility != WATCHING:
             self._emotion.forget()
         elif change := self._emotion.change(moment):
             events.append(EmotionEvent(now.time_s, *change))
-        return self._with_speed(events)
+        return events and self._with_speed(events)
 
     def interrupt(self, time_s: float, began_s: float, visibility: Visibility) -> list[Event]:
         """Frames have stopped coming, since `began_s`."""
@@ -101,13 +101,14 @@ class Policy:
         if is_usual and wait_s <= thresholds.MAX_GAP_S:
             return
         from_s = last.time_s + min(usual_s, thresholds.MIN_GAP_S)
-        unseen = Observation(time_s=from_s, visibility=_NO_FRAME, speed_kmh=last.speed_kmh)
+        unseen = Observation(time_s=from_s, visibility=CAMERA_LOST, speed_kmh=last.speed_kmh)
         moment = self._interpreter.interpret(unseen, self.open_alerts)
         self._emotion.change(moment)
         for rule in self._rules:
             list(rule.conditions(moment))  # Only a real frame can start or end an alert.
 
     def _apply(self, condition: Condition, now: Moment) -> list[Event]:
+        """For a condition that holds, or whose alert is open."""
         alert, time_s = condition.alert, now.time_s
         if condition.holds:
             start, events = self._alerts.open.get(alert), []
@@ -121,8 +122,6 @@ class Policy:
             new = (name for name in names if name not in self._alerts.open)
             since_s, cause = condition.since_s, condition.cause
             return [*events, *(self._alerts.start(name, time_s, since_s, cause) for name in new)]
-        if alert not in self._alerts.open:
-            return []
         if condition.holds is False:
             return self._end(alert, time_s, condition.since_s, condition.reason)
         if reason := self._why_unconfirmed(alert, now):

@@ -1,8 +1,9 @@
 """Learns where this driver's head and eyes point when they look at the road."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from edge_fer.driver import thresholds
+from edge_fer.driver.filters import ROUNDING_S
 from edge_fer.events.kinds import Cause
 from edge_fer.perception.observation import Observation
 from edge_fer.perception.state.reader import Direction
@@ -18,7 +19,7 @@ _MAX_RISE_DEG = 3.0
 _LEVEL_DEG = -5.0
 
 
-class Offset(NamedTuple):
+class Offset(Struct, frozen=True):
     """How far a direction is from the resting one, as shares of the limits for a glance."""
 
     aside: float = 0.0
@@ -26,7 +27,7 @@ class Offset(NamedTuple):
 
     def cause(self, share: float) -> Cause | None:
         """Which way it is, if it is past this share of either limit."""
-        if max(self) <= share:
+        if self.aside <= share and self.down <= share:
             return None
         return "head_down" if self.down >= self.aside else "head_aside"
 
@@ -75,18 +76,20 @@ class RestingPose:
         return self.held_s >= thresholds.FIRST_ESTIMATE_S
 
     def head_offset(self, head: Direction, face_px: int) -> Offset:
-        if self._pose is None:
-            return Offset()
-        offset = complex(*head) - self._pose.value
-        lean = face_px / max(self._size.value.real, 1) if self._size else 1.0
-        aside_deg = self._settings.away_yaw_deg * min(max(lean, 1.0), thresholds.MAX_LEAN)
-        return Offset(abs(offset.real) / aside_deg, -offset.imag / self._settings.away_down_deg)
+        return self._offset(complex(*head), face_px)
 
     def gaze_offset(self, gaze: Direction, face_px: int) -> Offset:
         if self._eyes is None or self._eyes.held_s < thresholds.POSE_READY_S:
             return Offset()
-        as_head = complex(*gaze) - self._eyes.value
-        return self.head_offset(Direction(as_head.real, as_head.imag), face_px)
+        return self._offset(complex(*gaze) - self._eyes.value, face_px)
+
+    def _offset(self, head: complex, face_px: int) -> Offset:
+        if self._pose is None:
+            return Offset()
+        offset = head - self._pose.value
+        lean = face_px / max(self._size.value.real, 1) if self._size else 1.0
+        aside_deg = self._settings.away_yaw_deg * min(max(lean, 1.0), thresholds.MAX_LEAN)
+        return Offset(abs(offset.real) / aside_deg, -offset.imag / self._settings.away_down_deg)
 
     def learn(self, seen: Observation, head: Direction, face_px: int, passed_s: float) -> bool:
         """Returns whether another pose has just replaced the resting one."""
@@ -96,7 +99,7 @@ class RestingPose:
         if abs(offset.real) > settings.away_yaw_deg or abs(offset.imag) > settings.away_down_deg:
             return not self._is_down(seen, pose, now) and self._learn_rival(pose, now, passed_s)
         pose.learn(complex(now.real, min(now.imag, pose.value.imag + _MAX_RISE_DEG)), passed_s)
-        self.ready |= pose.held_s >= thresholds.POSE_READY_S - 1e-6
+        self.ready |= pose.held_s >= thresholds.POSE_READY_S - ROUNDING_S
         self._size = self._size or _Estimate(face_px)
         self._size.learn(face_px, passed_s)
         if (gaze := seen.gaze) is not None:

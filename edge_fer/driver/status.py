@@ -23,13 +23,10 @@ class StatusFilter:
     def visibility(self) -> Visibility | None:
         return self._visibility.value
 
-    @property
-    def limits(self) -> tuple[Limit, ...]:
-        return tuple(limit for limit, applies in self._limits.items() if applies.value)
-
     def forget_limits(self) -> None:
         names: tuple[Limit, ...] = ("eyes_hidden", "mouth_hidden", "seat_unsure")
         self._limits = {name: Debouncer(False) for name in names}
+        self.limits: tuple[Limit, ...] = ()
 
     def update(self, now: Observation, visibility: Visibility, ready: bool) -> StatusEvent | None:
         """An event if the status, a limit or the readiness of the resting pose has changed."""
@@ -46,6 +43,7 @@ class StatusFilter:
                 hold_s = thresholds.LIMIT_S if applies else thresholds.LIMIT_OVER_S
                 if limit.update(self._watched_s, applies, hold_s):
                     began_s = max(time_s - (self._watched_s - limit.began_s), self._first_s)
+                    self.limits = tuple(name for name, one in self._limits.items() if one.value)
         self._last_s = time_s
         return self._event(time_s, began_s, ready)
 

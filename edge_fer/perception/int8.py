@@ -1,9 +1,11 @@
 """Runs a full-integer TFLite model on one grey crop."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from edge_fer.arrays import Floats, Image
+from edge_fer.arrays import Image
 from edge_fer.runtime import Interpreter
 
 
@@ -15,8 +17,11 @@ def standardising(pixels: Image) -> tuple[float, float]:
 
 
 class Int8Network:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._interpreter = interpreter
+    """One model, with the quantization of its input and its outputs."""
+
+    def __init__(self, interpreter: Interpreter, scales: Sequence[float] | None = None) -> None:
+        """Each output is divided by its number in `scales`."""
+        self.interpreter = interpreter
         (taken,) = interpreter.get_input_details()
         (given,) = interpreter.get_output_details()
         if taken["dtype"] != np.int8 or given["dtype"] != np.int8:
@@ -26,20 +31,16 @@ class Int8Network:
         self._input = interpreter.tensor(taken["index"])
         self._output = interpreter.tensor(given["index"])
         self._input_scale, self._input_zero = taken["quantization"]
-        scale, zero = given["quantization"]
-        self._value_of_byte = (np.arange(256).astype(np.int8).astype(float) - zero) * scale
+        step, self._output_zero = given["quantization"]
+        self._output_steps = [step / scale for scale in scales or [1] * self.outputs]
 
-    def run(self, pixels: Image, gain: float, offset: float) -> Floats:
+    def run(self, pixels: Image, gain: float, offset: float) -> list[float]:
         """The outputs for an input of `pixels * gain + offset`."""
+        gain, offset = gain / self._input_scale, offset / self._input_scale + self._input_zero
         # One call normalises, quantizes, rounds, clips and writes into the input tensor.
-        cv2.addWeighted(
-            pixels,
-            gain / self._input_scale,
-            pixels,
-            0.0,
-            offset / self._input_scale + self._input_zero,
-            dst=self._input()[0],
-            dtype=cv2.CV_8S,
-        )
-        self._interpreter.invoke()
-        return self._value_of_byte[self._output()[0]]
+        cv2.addWeighted(pixels, gain, pixels, 0.0, offset, self._input()[0], cv2.CV_8S)
+        self.interpreter.invoke()
+        zero, levels = self._output_zero, self._output().tolist()[0]
+        return [
+            (level - zero) * step for level, step in zip(levels, self._output_steps, strict=True)
+        ]

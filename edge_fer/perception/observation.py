@@ -6,7 +6,14 @@ from msgspec import Struct
 
 from edge_fer.perception.expression.vote import Expression
 from edge_fer.perception.face.face import Face
-from edge_fer.perception.state.reader import REGIONS, Direction, Eye, FaceState, Mouth, gaze_of
+from edge_fer.perception.state.reader import (
+    Direction,
+    Eye,
+    FaceState,
+    Mouth,
+    gaze_of,
+    hidden_regions,
+)
 from edge_fer.perception.visibility import Visibility
 
 _LIDS_UP_SHARE = 0.8
@@ -40,7 +47,12 @@ class Observation(Struct, frozen=True, kw_only=True):
     eyes: Eye | None = None  # both together, judged against this person's own open eyes
     usual_opening: float | None = None  # of this person's open eyes, once it has been learned
     mouth: Mouth | None = None
-    expression: Expression | None = None  # the latest reading, at most a fifth of a second old
+    expression: Expression | None = None  # the latest reading, which is taken five times a second
+
+    @property
+    def looks_closed(self) -> bool:
+        """The eyes are seen, and read as closed. The policy may still find them only lowered."""
+        return self.eyes is not None and self.eyes.is_closed
 
     @property
     def lids_up(self) -> bool | None:
@@ -52,7 +64,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     @property
     def hidden(self) -> tuple[str, ...]:
         """The regions that cannot be read."""
-        return tuple(region for region in REGIONS if getattr(self, region) is None)
+        return hidden_regions(self)
 
 
 def observation_of(face: Face, state: FaceState, **other_fields: Any) -> Observation:
@@ -61,6 +73,9 @@ def observation_of(face: Face, state: FaceState, **other_fields: Any) -> Observa
         face=Box(*face.box_xywh),
         head=head,
         gaze=gaze_of(head, state.eyes),
-        **state._asdict(),
+        left_eye=state.left_eye,
+        right_eye=state.right_eye,
+        eyes=state.eyes,
+        mouth=state.mouth,
         **other_fields,
     )

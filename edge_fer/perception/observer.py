@@ -10,11 +10,14 @@ from edge_fer.perception.face.seat import Seat
 from edge_fer.perception.observation import Observation, observation_of
 from edge_fer.perception.recognizer import Recognizer
 from edge_fer.perception.state.open_eyes import OpenEyes
-from edge_fer.perception.state.reader import CLOSED_ABOVE, YAWN_ABOVE, FaceState
+from edge_fer.perception.state.reader import YAWN_ABOVE, FaceState
 from edge_fer.perception.visibility import HEAD_TURNED, WATCHING, VisibilityJudge
 
 # Expression is smoothed over a quarter of a second, so five readings a second are enough.
 _EXPRESSION_GAP_S = 0.19
+# A reading waits this long for a frame on which the mesh and the detector do not run.
+_EXPRESSION_WAIT_S = 0.1
+_CONFIRM_CLOSURE_S = 0.45  # longer than a blink, and well short of an alert
 
 
 class Observer:
@@ -25,6 +28,7 @@ class Observer:
         self._recognizer = recognizer
         self._emotion = emotion
         self._visibility = VisibilityJudge()
+        self._open_s = -math.inf  # when the eyes last did not read as closed
         self._start_person(0)
         self.face: Face | None = None  # in the latest frame, for whoever draws it
 
@@ -33,14 +37,15 @@ class Observer:
         self.face = face = landmarks.track(image, time_s)
         visibility = self._visibility.judge(image, face, time_s)
         if face is None or visibility not in (WATCHING, HEAD_TURNED):
-            self._expression_due_s = time_s
+            self._expression_due_s = -math.inf
             return Observation(time_s=time_s, visibility=visibility, speed_kmh=speed_kmh)
         if landmarks.occupant.person != self._person:
             self._start_person(landmarks.occupant.person)
         is_readable = visibility == WATCHING
         state = self._recognizer.states.read(face) if is_readable else FaceState(*[None] * 4)
         if state.eyes is not None:
-            state = state._replace(eyes=self._open_eyes.judged(state.eyes, time_s))
+            state = FaceState(*state[:3], self._open_eyes.judged(state.eyes, time_s))
+        self._confirm_closure(state, time_s)
         return observation_of(
             face,
             state,
@@ -64,10 +69,18 @@ class Observer:
         self._expression: Expression | None = None
         self._expression_due_s = -math.inf
 
+    def _confirm_closure(self, state: FaceState, time_s: float) -> None:
+        """A crop that has slipped off the eyes can read as closed, and must raise no alert."""
+        if state.eyes is None or not state.eyes.is_closed:
+            self._open_s = time_s
+        elif time_s - self._open_s >= _CONFIRM_CLOSURE_S:
+            self._recognizer.landmarks.confirm(self._open_s + _CONFIRM_CLOSURE_S)
+
     def _read_expression(self, face: Face, state: FaceState, time_s: float) -> Expression | None:
-        if self._emotion and time_s >= self._expression_due_s:
+        wait_s = _EXPRESSION_WAIT_S if self._recognizer.landmarks.was_slow else 0.0
+        if self._emotion and time_s >= self._expression_due_s + wait_s:
             self._expression_due_s = time_s + _EXPRESSION_GAP_S
-            closed = state.eyes is not None and state.eyes.closed > CLOSED_ABOVE
+            closed = state.eyes is not None and state.eyes.is_closed
             yawning = state.mouth is not None and state.mouth.yawn > YAWN_ABOVE
             at_rest = not (closed or yawning)
             self._expression = self._expressions.read(face, state.hidden, time_s, at_rest)

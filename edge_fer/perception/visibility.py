@@ -24,6 +24,8 @@ GLARE = Visibility("cannot_see", "glare")
 BLOCKED = Visibility("cannot_see", "blocked")
 HEAD_TURNED = Visibility("cannot_see", "head_turned")
 FACE_LOST = Visibility("cannot_see", "face_lost")
+CAMERA_LOST = Visibility("camera_lost")
+STOPPED = Visibility("stopped")
 
 MAX_YAW_DEG = 65.0
 # A face can be read while its contrast is above the picture's noise, whatever its grey level: below

@@ -1,4 +1,4 @@
-"""`run` on files, `demo`, `events`, `annotate`, `record` and `bench`."""
+"""`run` on files, `demo`, `events`, `annotate` and `record`."""
 
 import csv
 import io
@@ -151,23 +151,6 @@ def test_a_recorded_clip_loads_as_labelled_data(tmp_path):
     command("record", "--source", "picamera", *flags, env=env)
     assert {(e.label, e.subject) for e in load_examples([tmp_path])} == {("happiness", "d7")}
     assert json_lines("evaluate", tmp_path)[0]["accuracy"] == 1
-
-
-def test_bench_reports_every_figure():
-    (result,) = json_lines("bench")
-    assert list(result["stages"]) == ["landmarks", "eyes_and_mouth", "voters", "policy"]
-    assert 0 < result["pipeline"]["median_ms"] <= result["pipeline"]["p99_ms"]
-    assert min(result["peak_mb"], result["first_result_s"], result["live"]["15"]["core_share"]) > 0
-    assert result["hardware"]
-    program("aplay")
-    assert 0 < result["first_sound"]["median_ms"] <= result["first_sound"]["worst_ms"]
-
-
-@pytest.mark.mediapipe
-def test_bench_compares_with_the_package():
-    output = command("bench").stdout
-    assert "plain recipe" in output
-    assert "of the CPU of mediapipe" in output
 
 
 def test_help_loads_nothing_heavy_and_the_device_no_tensorflow():

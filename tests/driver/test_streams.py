@@ -74,7 +74,7 @@ def test_the_drives_give_one_yawn_and_nothing_false(name, change):
         *("face-then-none.mov", "no-face.mp4"),
     ],
 )
-def test_following_by_flow_changes_no_event(name):
+def test_following_between_meshes_changes_no_event(name):
     ours, reference = watch(clip(name)), watch(clip(name), mesh_on_every_frame())
     for field in ("emotion", "status", "alert"):
         assert values(ours, field) == values(reference, field)

@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
+from edge_fer.perception.crop_network import CropNetwork
 from edge_fer.perception.face.window import Window
-from edge_fer.perception.state.layout import EYE
-from edge_fer.perception.state.reader import StateNetwork
+from edge_fer.perception.layout import EYE
 from edge_fer.sources.pictures import read_picture
 from tests.support import REPO, command, data
 from training.driver_state import sets
@@ -55,9 +55,9 @@ def test_a_short_training_gives_an_int8_network_that_finds_closed_eyes(
     flags = ["--out", str(tmp_path), "--only", "eye", "--epochs", "1"]
     train.train([str(tmp_path), *flags], standalone_mode=False)
 
-    network, square = StateNetwork(EYE, tmp_path), EYE.square(PATCH_PX / 2 * (1 + 1j), EYE_UNIT_PX)
+    network, middle = CropNetwork(EYE, tmp_path), PATCH_PX / 2 * (1 + 1j)
     unseen = records[1::2]
     logits = np.array(
-        [network.run(EYE.crop(Window(e[0], 0j, 1), square))[0] for e in unseen["eyes"]]
+        [network.read(Window(e[0], 0j, 1), middle, EYE_UNIT_PX)[0] for e in unseen["eyes"]]
     )
     assert np.mean((logits > np.median(logits)) == (unseen["label"] == "closed")) > 0.8

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edge_fer.arrays import Floats, Image
-from edge_fer.perception.state.layout import EYE, MOUTH, Layout
+from edge_fer.perception.layout import EYE, MOUTH, Layout
 from training.driver_state.patches import EYE_UNIT_PX, MOUTH_UNIT_PX, PATCH_PX
 
 _MIDDLE = (PATCH_PX - 1) / 2
@@ -35,7 +35,7 @@ def varied_eye(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple
     if rng.random() < _COVERED_SHARE:
         _cover_eye(crop, skin, rng)
         changed[:] = np.nan, 1, np.nan, np.nan, np.nan
-    return _photographed(crop, 3.8, rng), changed
+    return photographed(crop, 3.8, rng), changed
 
 
 def varied_mouth(patch: Image, targets: Floats, skin: Image, rng: Random) -> tuple[Floats, Floats]:
@@ -47,11 +47,11 @@ def varied_mouth(patch: Image, targets: Floats, skin: Image, rng: Random) -> tup
     crop = _cropped(patch, MOUTH, MOUTH_UNIT_PX, stretch, rng, rise)
     changed = np.array((yawn, hidden, opening * height), np.float32)
     if rng.random() < _COVERED_SHARE:
-        _blend(
-            crop, _hand(crop, skin, rng), _blob(crop, rng.uniform(12, 24), rng.uniform(9, 20), rng)
+        blend(
+            crop, hand(crop, skin, rng), _blob(crop, rng.uniform(12, 24), rng.uniform(9, 20), rng)
         )
         changed[:] = np.nan, 1, np.nan
-    return _photographed(crop, 1.8, rng), changed
+    return photographed(crop, 1.8, rng), changed
 
 
 def _cropped(
@@ -77,7 +77,7 @@ def _field(source: Floats, like: Floats, rng: Random) -> Floats:
     return source[top : top + like.shape[0], left : left + like.shape[1]]
 
 
-def _blend(crop: Floats, paint: Floats | float, share: Floats) -> None:
+def blend(crop: Floats, paint: Floats | float, share: Floats) -> None:
     crop += share * (paint - crop)
 
 
@@ -100,13 +100,13 @@ def _add_glasses(crop: Floats, rng: Random) -> None:
     axes, thickness = (rng.randint(19, 34), half_height), rng.choice((1, 1, 1, 2, 3))
     cv2.ellipse(rim, centre, axes, rng.gauss(0, 8), 0, 360, 255, thickness, cv2.LINE_AA)
     tone = level * (rng.uniform(0.1, 0.6) if rng.random() < 0.7 else rng.uniform(1.2, 1.9))
-    _blend(crop, tone, rim * np.float32(rng.uniform(0.4, 1) / 255))
+    blend(crop, tone, rim * np.float32(rng.uniform(0.4, 1) / 255))
     if rng.random() < 0.4:
         glint = _blob(crop, rng.uniform(1, 7), rng.uniform(1, 3), rng, scatter_px=8)
         crop += glint * (deviation * rng.uniform(1, 6))
     if rng.random() < 0.4:
         veil = _field(rng.choice((_SHADES, _MOTTLES)), crop, rng).clip(0, 1)
-        _blend(crop, level * rng.uniform(1, 1.6), veil * rng.uniform(0.1, 0.55))
+        blend(crop, level * rng.uniform(1, 1.6), veil * rng.uniform(0.1, 0.55))
 
 
 def _add_hair(crop: Floats, strands: int, length_px: float, rng: Random) -> None:
@@ -115,10 +115,10 @@ def _add_hair(crop: Floats, strands: int, length_px: float, rng: Random) -> None
         x, down = rng.randint(-6, 46), length_px * rng.uniform(0.7, 1.3)
         tip = (round(x + down * rng.gauss(lean, 0.12)), round(down))
         cv2.line(hair, (x, -2), tip, rng.randint(170, 255), rng.randint(1, 4), cv2.LINE_AA)
-    _blend(crop, float(crop.mean()) * rng.uniform(0.05, 0.5), hair / np.float32(255))
+    blend(crop, float(crop.mean()) * rng.uniform(0.05, 0.5), hair / np.float32(255))
 
 
-def _hand(crop: Floats, skin: Image, rng: Random) -> Floats:
+def hand(crop: Floats, skin: Image, rng: Random) -> Floats:
     """Real skin or cloth from beside some mouth, often with the shadows between fingers."""
     top, left = rng.randint(6, 30), rng.choice((rng.randint(2, 8), rng.randint(50, 56)))
     paint = cv2.resize(skin[top : top + 14, left : left + 14], crop.shape[::-1]).astype(np.float32)
@@ -136,17 +136,17 @@ def _cover_eye(crop: Floats, skin: Image, rng: Random) -> None:
     if luck < 0.5:  # sunglasses
         shine = _field(rng.choice((_SHADES, _MOTTLES)), crop, rng).clip(0) * rng.uniform(0, 0.3)
         lens = level * (rng.uniform(0.02, 0.45) + shine) + crop * rng.uniform(0, 0.03)
-        _blend(crop, lens, _blob(crop, rng.uniform(18, 30), rng.uniform(12, 22), rng))
+        blend(crop, lens, _blob(crop, rng.uniform(18, 30), rng.uniform(12, 22), rng))
     elif luck < 0.7:
         glare = level * (rng.uniform(1.4, 3) + _field(_MOTTLES, crop, rng) * rng.uniform(0, 0.2))
-        _blend(crop, glare, _blob(crop, rng.uniform(13, 22), rng.uniform(8, 15), rng, 1.5))
+        blend(crop, glare, _blob(crop, rng.uniform(13, 22), rng.uniform(8, 15), rng, 1.5))
     elif luck < 0.8:
         _add_hair(crop, 45, 32, rng)
     else:
-        _blend(crop, _hand(crop, skin, rng), _blob(crop, rng.uniform(18, 36), 24, rng))
+        blend(crop, hand(crop, skin, rng), _blob(crop, rng.uniform(18, 36), 24, rng))
 
 
-def _photographed(crop: Floats, most_shrinking: float, rng: Random) -> Floats:
+def photographed(crop: Floats, most_shrinking: float, rng: Random) -> Floats:
     """Skin tone and infrared flatness, uneven light, a distant face, darkness and noise."""
     crop = cv2.pow(cv2.max(crop, 0) / 128, math.exp(rng.uniform(-0.5, 0.5))) * 128
     if rng.random() < 0.5:

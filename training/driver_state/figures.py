@@ -10,17 +10,16 @@ from edge_fer.cli.shell import print_json, run_command
 from edge_fer.evaluation.datasets import load_examples
 from edge_fer.evaluation.example import Example
 from edge_fer.evaluation.faces import find_faces
+from edge_fer.perception.crop_network import CropNetwork
 from edge_fer.perception.face.face import Face
 from edge_fer.perception.face.window import Window, to_grey
-from edge_fer.perception.state.layout import EYE
+from edge_fer.perception.layout import EYE
 from edge_fer.perception.state.open_eyes import OpenEyes
 from edge_fer.perception.state.reader import (
-    CLOSED_ABOVE,
     CLOSED_BIAS,
     YAWN_ABOVE,
     Eye,
     FaceState,
-    StateNetwork,
     StateReader,
 )
 from edge_fer.sources.pictures import read_picture
@@ -30,7 +29,7 @@ from training.driver_state.sunglasses import wears_sunglasses
 
 
 def _is_closed(eyes: Eye | None) -> bool:
-    return eyes is not None and eyes.closed > CLOSED_ABOVE
+    return eyes is not None and eyes.is_closed
 
 
 _TESTS: dict[str, Callable[[FaceState], bool]] = {
@@ -60,11 +59,11 @@ def _print_shares(name: str, faces: Iterable[Face | None]) -> None:
 
 def _print_infrared(examples: Sequence[Example]) -> None:
     """An eye that is called hidden counts as wrong. The fourth field of a name is 1 for glasses."""
-    network, square = StateNetwork(EYE), EYE.square(PATCH_PX / 2 * (1 + 1j), EYE_UNIT_PX)
+    network, middle = CropNetwork(EYE), PATCH_PX / 2 * (1 + 1j)
     right: dict[str, list[bool]] = {"0": [], "1": []}
     for example in examples:
         patch = lone_eye_patch(to_grey(read_picture(example.path)))
-        closed, hidden, *_ = network.run(EYE.crop(Window(patch, 0j, 1.0), square))
+        closed, hidden, *_ = network.read(Window(patch, 0j, 1.0), middle, EYE_UNIT_PX)
         is_right = hidden < 0 and (closed + CLOSED_BIAS > 0) == (example.label == "closed")
         right[example.path.stem.split("_")[3]].append(is_right)
     for name, answers in zip(("mrl_bare", "mrl_glasses"), right.values(), strict=True):

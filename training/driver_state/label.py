@@ -1,9 +1,10 @@
 """Cuts the training patches and lets the teacher label them. It needs the `mediapipe` extra."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -21,7 +22,7 @@ from edge_fer.perception.face.tracker import Tracker
 from edge_fer.perception.face.window import to_grey
 from edge_fer.sources.files import VideoFile
 from edge_fer.sources.pictures import read_picture
-from training.driver_state import sets
+from training.driver_state import sets, whole_faces
 from training.driver_state.patches import FACE, face_patches, lone_eye_patch
 from training.driver_state.teacher import Teacher
 
@@ -32,32 +33,39 @@ _SPAN_EDGE_S = 0.3
 _LONE_EYES = np.dtype([(name, FACE[name]) for name in ("name", "label")] + [("eye", FACE["mouth"])])
 
 
-def _record(face: Face, teacher: Teacher, name: str, label: str, time_s: float) -> tuple[Any, ...]:
-    shape = face.shape
-    eyes, mouth = face_patches(face)
-    fields = {
-        "name": name,
-        "label": label,
-        "time_s": time_s,
-        "eyes": eyes,
-        "mouth": mouth,
-        "unit_px": abs(shape.unit),
-        "yaw_deg": shape.yaw_deg,
-        "pitch_deg": shape.pitch_deg,
-        **teacher.measure(face),
-    }
-    return tuple(fields[field] for field in FACE.names or ())
+class _Found(NamedTuple):
+    face: Face
+    name: str
+    label: str
+    time_s: float  # NaN for a still picture
 
 
-def _from_pictures(examples: Sequence[Example]) -> Iterator[tuple[Any, ...]]:
-    tracker, teacher = Tracker(Seat()), Teacher()
+def _region_records(faces: Iterable[_Found]) -> Iterator[tuple[Any, ...]]:
+    teacher = Teacher()
+    for found in faces:
+        shape = found.face.shape
+        eyes, mouth = face_patches(found.face)
+        fields = {
+            **found._asdict(),
+            "eyes": eyes,
+            "mouth": mouth,
+            "unit_px": abs(shape.unit),
+            "yaw_deg": shape.yaw_deg,
+            "pitch_deg": shape.pitch_deg,
+            **teacher.measure(found.face),
+        }
+        yield tuple(fields[field] for field in FACE.names or ())
+
+
+def _in_pictures(examples: Sequence[Example]) -> Iterator[_Found]:
+    tracker = Tracker(Seat())
     for example in examples:
         image = read_picture(example.path)
         face = tracker.find(image)
         if face is None and example.label == "mask":  # The detector misses many tight masked faces.
             face = assume_face(image, tracker.mesh)
         if face is not None:
-            yield _record(face, teacher, example.path.name, example.label, np.nan)
+            yield _Found(face, example.path.name, example.label, np.nan)
 
 
 def _from_lone_eyes(examples: Sequence[Example]) -> Iterator[tuple[Any, ...]]:
@@ -71,15 +79,14 @@ def _label_at(clip: Clip, time_s: float) -> str:
     return inside[0].label if inside else UNSURE if near else NONE
 
 
-def _from_clips(clips: Sequence[Clip]) -> Iterator[tuple[Any, ...]]:
-    teacher = Teacher()
+def _in_clips(clips: Sequence[Clip]) -> Iterator[_Found]:
     for clip in clips:
         tracker, due_s = Tracker(Seat(), mesh_age_s=0), 0.0
         with closing(VideoFile(clip.path)) as video:
             for time_s, image in video:
                 if time_s >= due_s and (face := tracker.track(image, time_s)):
                     due_s = time_s + _FRAME_GAP_S
-                    yield _record(face, teacher, clip.path.name, _label_at(clip, time_s), time_s)
+                    yield _Found(face, clip.path.name, _label_at(clip, time_s), time_s)
 
 
 def _save(path: Path, records: Iterable[tuple[Any, ...]], kind: np.dtype) -> None:
@@ -88,7 +95,13 @@ def _save(path: Path, records: Iterable[tuple[Any, ...]], kind: np.dtype) -> Non
         with draft.open("wb") as file:
             np.save(file, np.fromiter(tqdm(records, path.stem, disable=None), kind))
         draft.replace(path)
-    print(f"{path.stem}: {len(np.load(path, mmap_mode='r'))} samples", flush=True)
+    print(f"{path}: {len(np.load(path, mmap_mode='r'))} samples", flush=True)
+
+
+def _save_faces(out: Path, name: str, find: Callable[[], Iterator[_Found]]) -> None:
+    _save(out / f"{name}.npy", _region_records(find()), FACE)
+    records = whole_faces.whole_face_records(found.face for found in find())
+    _save(out / whole_faces.FOLDER / f"{name}.npy", records, whole_faces.WHOLE_FACE)
 
 
 @click.command()
@@ -103,11 +116,13 @@ def label(data: Path, out: Path, spans: tuple[Path, ...]) -> None:
     if len(own) < len(spans):
         raise InputError("two --spans files have the same name; rename one")
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (out / whole_faces.FOLDER).mkdir(exist_ok=True)
     for name, clips in own.items():
-        (out / f"own-{name}.npy").unlink(missing_ok=True)  # The spans may have changed.
-        _save(out / f"own-{name}.npy", _from_clips(clips), FACE)
+        for folder in (out, out / whole_faces.FOLDER):  # The spans may have changed.
+            (folder / f"own-{name}.npy").unlink(missing_ok=True)
+        _save_faces(out, f"own-{name}", partial(_in_clips, clips))
     if (data / "drives").is_dir():
-        _save(out / "drives.npy", _from_clips(sets.drives(data, reported=False)), FACE)
+        _save_faces(out, "drives", partial(_in_clips, sets.drives(data, reported=False)))
     for name in sets.PICTURE_SETS:
         if not (data / name).is_dir():
             print(f"{name}: not in {data}, so left out")
@@ -116,7 +131,7 @@ def label(data: Path, out: Path, spans: tuple[Path, ...]) -> None:
                 out / f"{name}.npy", _from_lone_eyes(sets.pictures(data, name, False)), _LONE_EYES
             )
         else:
-            _save(out / f"{name}.npy", _from_pictures(sets.pictures(data, name, False)), FACE)
+            _save_faces(out, name, partial(_in_pictures, sets.pictures(data, name, False)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The eye and mouth networks, and the loss that trains them."""
+"""The eye, mouth and follower networks, and the loss that trains them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +7,17 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from edge_fer.perception.state.layout import Layout
+from edge_fer.perception.layout import Layout
 
-# Filters and stride of each 3×3 convolution after the first. Two eyes and a mouth take under four
-# million multiply-adds.
+# The first convolution's filters, the filters and stride of each 3×3 convolution after it, and the
+# dense layer's width. Two eyes and a mouth take under four million multiply-adds, and the follower
+# under one and a half.
 _STAGES = {
-    "eye": (24, ((32, 2), (48, 2), (48, 1), (64, 2))),
-    "mouth": (16, ((24, 2), (48, 2), (48, 1), (32, 2))),
+    "eye": (24, ((32, 2), (48, 2), (48, 1), (64, 2)), 64),
+    "mouth": (16, ((24, 2), (48, 2), (48, 1), (32, 2)), 64),
+    "follower": (16, ((24, 2), (48, 2), (64, 2)), 192),
 }
-_LENGTH_WEIGHT = 0.25
+_MEASURE_WEIGHT = 0.25
 _LARGEST_LOGIT = 7
 
 
@@ -25,19 +27,19 @@ def _convolve(maps: Any, filters: int, stride: Any, kernel: Any = 3) -> Any:
 
 
 def build_network(layout: Layout) -> keras.Model:
-    first, stages = _STAGES[layout.name]
+    first, stages, width = _STAGES[layout.name]
     crop = keras.Input((layout.height_px, layout.width_px, 1))
     maps = _convolve(crop, first, 2, 4)
     for filters, stride in stages:
         maps = _convolve(maps, filters, stride)
-    features = layers.Dense(64, "relu")(layers.Flatten()(maps))
-    count = len(layout.logits) + len(layout.lengths)
+    features = layers.Dense(width, "relu")(layers.Flatten()(maps))
+    count = len(layout.logits) + len(layout.measures)
     return keras.Model(crop, layers.Dense(count, name="logits")(features))
 
 
 def loss_for(layout: Layout) -> Callable[[Any, Any], Any]:
     count = len(layout.logits)
-    scales = np.array([*layout.lengths.values()], np.float32)
+    scales = np.array([*layout.measures.values()], np.float32)
 
     def loss(targets: Any, outputs: Any) -> Any:
         outputs = ops.cast(outputs, "float32")
@@ -48,7 +50,7 @@ def loss_for(layout: Layout) -> Callable[[Any, Any], Any]:
         log_right = ops.log_sigmoid(logits * (2 * targets[:, :count] - 1))
         wrong = (1 - ops.exp(0.3 * log_right)) / 0.3
         astray = ops.sqrt((outputs[:, count:] - targets[:, count:] * scales) ** 2 + 0.05)
-        losses = known * ops.concatenate((wrong, _LENGTH_WEIGHT * astray), axis=1)
+        losses = known * ops.concatenate((wrong, _MEASURE_WEIGHT * astray), axis=1)
         # All outputs share one int8 range, so none may grow large.
         too_large = 0.01 * ops.relu(ops.abs(outputs) - _LARGEST_LOGIT) ** 2
         return ops.sum(losses + too_large, axis=1)

@@ -102,3 +102,11 @@ def mouth_samples(name: str, records: Floats) -> Samples:
     shouting = np.isin(label, ("anger", "fear", "disgust", "sadness")) & (opening < _WIDE_OPEN)
     yawn = _known(like_yawn & (opening > _AJAR) & ~other, other | shouting | (opening < _AJAR))
     return _stacked(records["mouth"], hidden | ~np.isnan(gap), yawn, hidden, opening)
+
+
+def whole_face_samples(name: str, records: Floats) -> Samples:
+    """The parts and the size are as in the patch. Augmentation makes them relative to its crop."""
+    parts_xy = np.ascontiguousarray(records["parts"]).view(np.float32).T
+    columns = (np.isnan(records["size"]), *parts_xy, records["size"])
+    keep = np.ones(len(records), bool)
+    return _stacked(records["patch"], keep, *columns, records["yaw_deg"], records["pitch_deg"])

@@ -1,4 +1,4 @@
-"""Trains the eye and mouth networks on what `label` wrote, and quantizes them to int8."""
+"""Trains the eye, mouth and follower networks on what `label` wrote, and quantizes them."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,15 +13,17 @@ from edge_fer.arrays import Floats, Image
 from edge_fer.cli import options
 from edge_fer.cli.shell import run_command
 from edge_fer.errors import InputError
+from edge_fer.perception.crop_network import SHIPPED_NETWORKS
 from edge_fer.perception.int8 import standardising
-from edge_fer.perception.state.layout import EYE, MOUTH, Layout
-from edge_fer.perception.state.reader import SHIPPED_NETWORKS
+from edge_fer.perception.layout import EYE, FOLLOWER, MOUTH, Layout
 from edge_fer.quantize.tflite import to_int8
 from training import choices
+from training.driver_state import whole_faces
 from training.driver_state.augment import varied_eye, varied_mouth
+from training.driver_state.augment_faces import varied_face
 from training.driver_state.networks import build_network, loss_for
 from training.driver_state.patches import load_patches
-from training.driver_state.targets import Samples, eye_samples, mouth_samples
+from training.driver_state.targets import Samples, eye_samples, mouth_samples, whole_face_samples
 from training.fast import fast_copy
 from training.muon import ConvMuon
 
@@ -29,21 +31,22 @@ _BATCH = 256
 _STEPS_AN_EPOCH = 500
 _LEARNING_RATE = 0.006
 _BOOST = 3.0
+_POSE_STEP_DEG = 20
 # The int8 input saturates at this many deviations, so that a glint does not use up its range.
 _CLIP = 4.0
 
 
 class _Job(NamedTuple):
     layout: Layout
+    folder: str  # of its patches, inside the run
     samples: Callable[[str, Floats], Samples]
+    shares: Callable[[str, Samples], Floats]
     varied: Callable[[Image, Floats, Image, Random], tuple[Image, Floats]]
+    texture: str  # the patches from which augmentation takes skin and backgrounds
     epochs: int
 
 
-_JOBS = (_Job(EYE, eye_samples, varied_eye, 30), _Job(MOUTH, mouth_samples, varied_mouth, 12))
-
-
-def _shares(name: str, samples: Samples) -> Floats:
+def _region_shares(name: str, samples: Samples) -> Floats:
     """How often to show each sample. Within a set, each kind of sample counts as the square root of
     its number, which lifts small sets and rare kinds: closed, narrow, hidden, yawning."""
     first, hidden, opening = np.nan_to_num(samples.targets[:, :3], nan=-1).T
@@ -55,13 +58,27 @@ def _shares(name: str, samples: Samples) -> Floats:
     return shares * np.where(((first == 1) | (hidden == 1)) & (name != "mrl-eye"), _BOOST, 1)
 
 
+def _pose_shares(name: str, samples: Samples) -> Floats:
+    """Likewise for whole faces, where the kinds are the head's poses and the lack of a face."""
+    poses = np.nan_to_num(samples.targets[:, -2:] / _POSE_STEP_DEG, nan=99).round()
+    _, kind, counts = np.unique(poses, axis=0, return_inverse=True, return_counts=True)
+    return 1 / np.sqrt(counts[kind.ravel()] + 400)
+
+
+_JOBS = (
+    _Job(EYE, "", eye_samples, _region_shares, varied_eye, "mouth", 30),
+    _Job(MOUTH, "", mouth_samples, _region_shares, varied_mouth, "mouth", 12),
+    _Job(FOLLOWER, whole_faces.FOLDER, whole_face_samples, _pose_shares, varied_face, "patch", 20),
+)
+
+
 def _batches(job: _Job, sets: dict[str, Floats], seed: int) -> Iterator[tuple[Floats, Floats]]:
     with_faces = {name: records for name, records in sets.items() if name != "mrl-eye"}
     usable = sets if job.layout is EYE else with_faces
     parts = [job.samples(name, records) for name, records in usable.items()]
     patches, targets = (np.concatenate(column) for column in zip(*parts, strict=True))
-    reach = np.cumsum(np.concatenate(list(map(_shares, usable, parts))))
-    skins = np.concatenate([records["mouth"][:500] for records in with_faces.values()])
+    reach = np.cumsum(np.concatenate(list(map(job.shares, usable, parts))))
+    skins = np.concatenate([records[job.texture][:500] for records in with_faces.values()])
     rng, order = Random(seed), np.random.default_rng(seed)
     while True:
         chosen = np.searchsorted(reach, order.uniform(0, reach[-1], _BATCH))
@@ -106,12 +123,14 @@ def train(
     run: Path, out: Path, only: str | None, epochs: int | None, seed: int, bfloat16: bool
 ) -> None:
     """Train on the patches in RUN. Repeat the command to resume after an interruption."""
-    sets = load_patches(run)
-    if not sets.keys() - {"mrl-eye"}:
-        raise InputError(f"{run} holds no labelled faces; run training.driver_state.label first")
-    out.mkdir(parents=True, exist_ok=True)
     for job in _JOBS:
         if only in (None, job.layout.name):
+            sets = load_patches(run / job.folder)
+            if not sets.keys() - {"mrl-eye"}:
+                raise InputError(
+                    f"{run} holds no labelled faces; run training.driver_state.label first"
+                )
+            out.mkdir(parents=True, exist_ok=True)
             path = out / f"{job.layout.name}.tflite"
             path.write_bytes(_trained(job, sets, run, epochs or job.epochs, seed, bfloat16))
             print(f"Wrote {path}")

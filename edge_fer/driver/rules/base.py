@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from edge_fer.driver.moment import Moment
 from edge_fer.driver.thresholds import FORGET_S, DriverSettings
 from edge_fer.events.kinds import Alert, Cause
 
 
-class Condition(NamedTuple):
+class Condition(Struct, frozen=True):
     """Whether an alert's reason is present now. The policy opens and ends the alert."""
 
     alert: Alert

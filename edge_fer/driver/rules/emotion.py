@@ -7,7 +7,6 @@ from edge_fer.driver import thresholds
 from edge_fer.driver.filters import Debouncer
 from edge_fer.driver.moment import Moment
 from edge_fer.perception.expression.labels import NEUTRAL, UNKNOWN
-from edge_fer.perception.state.reader import CLOSED_ABOVE
 
 _EVERYDAY = (NEUTRAL, "happiness")
 
@@ -45,8 +44,9 @@ class Emotion:
         too_little = seen.mouth is None and not (seen.left_eye and seen.right_eye)
         label, best = UNKNOWN if too_little else self._supported(scores), max(scores.values())
         # Closed eyes read as neutral or as mildly sad, and sleep is neither.
-        looks_closed = seen.eyes is not None and seen.eyes.closed > CLOSED_ABOVE
-        if looks_closed and (label == NEUTRAL or best < thresholds.CONFIDENCE_WITH_CLOSED_EYES):
+        if seen.looks_closed and (
+            label == NEUTRAL or best < thresholds.CONFIDENCE_WITH_CLOSED_EYES
+        ):
             if not now.asleep:
                 self._label.update(time_s, previous, 0.0)
                 return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from edge_fer.arrays import Floats, Image
+from edge_fer.arrays import Image
 from edge_fer.errors import ModelError
 from edge_fer.perception.expression.manifest import FILE_NAME, Manifest, Voter, read_manifest
 from edge_fer.perception.int8 import Int8Network
@@ -21,7 +21,7 @@ class Int8Model:
         self.voter = voter
         self.network = Int8Network(interpreter)
 
-    def run(self, pixels: Image) -> Floats:
+    def run(self, pixels: Image) -> list[float]:
         """The outputs for the pixels that the voter's recipe gave."""
         return self.network.run(pixels, *self.voter.input.scaling(pixels))
 

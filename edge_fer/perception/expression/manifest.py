@@ -85,7 +85,7 @@ def read_manifest(folder: Path) -> Manifest:
             f"cannot read {path}: {error.strerror}; give a folder that training or "
             "`edge-fer convert` wrote"
         ) from error
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise ModelError(f"{path} is damaged ({error}); copy the folder again") from error
 
 

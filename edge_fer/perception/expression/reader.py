@@ -12,7 +12,7 @@ from edge_fer.perception.expression.inputs import with_neutral
 from edge_fer.perception.expression.labels import NEUTRAL
 from edge_fer.perception.expression.manifest import VoteRule
 from edge_fer.perception.expression.neutral_face import NeutralFace
-from edge_fer.perception.expression.resting_face import RestingFace, relative_to_rest
+from edge_fer.perception.expression.resting_face import RestingFace, resting_weights, weighted
 from edge_fer.perception.expression.vote import Expression, Vote
 from edge_fer.perception.face.face import Face
 
@@ -53,7 +53,7 @@ class ExpressionReader:
         scores = self.vote.scores(logits, seen)
         if neutral_crops and self.corrects_for_rest and any(seen):
             resting = self.vote.scores(self.logits(neutral_crops), seen)
-            scores = relative_to_rest(scores, resting, self.labels.index(NEUTRAL))
+            scores = weighted(scores, resting_weights(resting, self.labels.index(NEUTRAL)))
         return self.vote.expression(logits, scores)
 
 

@@ -32,13 +32,17 @@ _MAX_RAISED = 4.0
 _TINY = 1e-9
 
 
-def relative_to_rest(scores: Floats, resting: Floats, neutral: int, trust: float = 1.0) -> Floats:
-    """`scores` corrected by the same person's `resting` scores. `neutral` is that label's index."""
+def resting_weights(resting: Floats, neutral: int, trust: float = 1.0) -> Floats:
+    """A weight for each label, from a person's scores at rest. `neutral` is that label's index."""
     log_odds = np.log((resting + _TINY) / (resting[neutral] + _TINY))
     lowered = (_STRENGTH * (log_odds + _RESTING_MARGIN)).clip(-_MAX_RAISED, _MAX_LOWERED)
     lowered[neutral] = 0
-    weighted = scores * np.exp(-trust * lowered)
-    return weighted / weighted.sum()
+    return np.exp(-trust * lowered)
+
+
+def weighted(scores: Floats, weights: Floats) -> Floats:
+    products = scores * weights
+    return products / products.sum()
 
 
 class _Sample(NamedTuple):
@@ -58,13 +62,14 @@ class RestingFace:
         self._logits = np.empty(0)
         self._known: Sequence[bool] = ()  # the voters that were seen at rest
         self._trust = 0.0
+        self._weights: dict[tuple[bool, ...], Floats] = {}  # for each set of usable voters
 
     def learn(self, time_s: float, logits: Floats, seen: Sequence[bool]) -> None:
         if time_s < self._sample_due_s or not any(seen):
             return
         self._sample_due_s = time_s + _SAMPLE_GAP_S
-        scores = self._vote.scores(logits, seen)
-        calm = scores[self._neutral] - np.delete(scores, self._neutral).max()
+        scores = self._vote.scores(logits, seen).tolist()
+        calm = scores.pop(self._neutral) - max(scores)
         self._samples.append(_Sample(logits, seen, calm))
         if time_s >= self._estimate_due_s:
             # The longer the memory, the more an estimate costs and the less it changes.
@@ -74,11 +79,13 @@ class RestingFace:
     def scores(self, logits: Floats, seen: Sequence[bool]) -> Floats:
         """The vote's scores, corrected by what has been learned."""
         scores = self._vote.scores(logits, seen)
-        usable = [now and known for now, known in zip(seen, self._known, strict=False)]
+        usable = tuple(now and known for now, known in zip(seen, self._known, strict=False))
         if not self._trust or not any(usable):
             return scores
-        resting = self._vote.scores(self._logits, usable)
-        return relative_to_rest(scores, resting, self._neutral, self._trust)
+        if usable not in self._weights:
+            resting = self._vote.scores(self._logits, usable)
+            self._weights[usable] = resting_weights(resting, self._neutral, self._trust)
+        return weighted(scores, self._weights[usable])
 
     def _estimate(self) -> None:
         calmest = sorted(self._samples, key=lambda sample: -sample.calm)
@@ -89,8 +96,12 @@ class RestingFace:
         self._known = [bool(voter.any()) for voter in seen.T]
         self._logits = np.zeros_like(logits[0])
         for voter in np.flatnonzero(self._known):
-            self._logits[voter] = np.median(logits[seen[:, voter], voter], axis=0)
+            # The median. NumPy's own takes ten times as long on so few numbers.
+            ordered = np.sort(logits[seen[:, voter], voter], axis=0)
+            self._logits[voter] = (
+                ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]
+            ) / 2
         trust = np.interp(len(calmest), _OTHER_TRUST_SAMPLES, (0, 1))
         if 2 * neutral_count > len(resting):
             trust = np.interp(neutral_count, _NEUTRAL_TRUST_SAMPLES, (0, 1))
-        self._trust = float(trust)
+        self._trust, self._weights = float(trust), {}

@@ -1,5 +1,6 @@
 """Turns the voters' logits into one probability for each label, and so into an expression."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -72,7 +73,8 @@ class Vote:
             return softmax(logits.mean(axis=0) / 100)
         if self.rule != "sum":
             return self._majority(logits, seen)
-        return softmax(summed_logits(logits[list(seen)] + self._bias) / self._temperature)
+        rows = list(itertools.compress(logits + self._bias, seen))
+        return softmax(summed_logits(rows) / self._temperature)
 
     def _majority(self, logits: Floats, seen: Sequence[bool]) -> Floats:
         """The mean scores of the voters that won, so that their label is the best one."""

@@ -12,6 +12,8 @@ from edge_fer.perception.face.window import Window, frame_window, still_window
 # The window holds every region with room to move, at a little under the crops' own resolution.
 WINDOW_UNITS = 3.5
 WINDOW_PX = 128
+# A stream makes a window on every frame, so it leaves out a rim that no crop reaches.
+_STREAM_SHARE = 0.9
 
 
 class Face(NamedTuple):
@@ -31,10 +33,15 @@ class Face(NamedTuple):
     def box_xywh(self) -> tuple[int, int, int, int]:
         """The face from brow to chin, cut to the picture."""
         height, width = self.image.shape[:2]
-        centre, unit_px = self.shape.centre, abs(self.shape.unit)
-        left, right = (min(max(round(centre.real + k * unit_px), 0), width) for k in (-1.1, 1.1))
-        top, bottom = (min(max(round(centre.imag + k * unit_px), 0), height) for k in (-1.3, 1.3))
+        centre, half = self.shape.centre, (1.1 + 1.3j) * abs(self.shape.unit)
+        first, last = centre - half, centre + half
+        left, right = _within(first.real, width), _within(last.real, width)
+        top, bottom = _within(first.imag, height), _within(last.imag, height)
         return left, top, right - left, bottom - top
+
+
+def _within(place_px: float, length_px: int) -> int:
+    return 0 if place_px < 0 else length_px if place_px > length_px else round(place_px)
 
 
 def face_at(image: Image, points_xyz: Floats, shape: Shape | None = None) -> Face:
@@ -46,16 +53,21 @@ def face_at(image: Image, points_xyz: Floats, shape: Shape | None = None) -> Fac
 
 def window_around(frame: Image, shape: Shape) -> Window:
     """In a frame of a stream."""
-    return frame_window(frame, shape.centre, WINDOW_UNITS * abs(shape.unit), WINDOW_PX)
+    side_px = _STREAM_SHARE * WINDOW_UNITS * abs(shape.unit)
+    return frame_window(frame, shape.centre, side_px, _STREAM_SHARE * WINDOW_PX)
 
 
 class Landmarks(Protocol):
     """Finds the driver's face. Both methods give None when it is not in view."""
 
     occupant: Occupant  # who has the seat in the stream
+    was_slow: bool  # the last frame of the stream took much more work than most do
 
     def find(self, image: Image) -> Face | None:
         """The largest face in the seat, in a still picture."""
 
     def track(self, image: Image, time_s: float) -> Face | None:
         """The driver's face in the next frame of a stream."""
+
+    def confirm(self, since_s: float) -> None:
+        """Makes sure that the face is fitted anew in the next frame, unless it was since then."""

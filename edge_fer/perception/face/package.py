@@ -35,6 +35,7 @@ class PackageLandmarks:
         # Until it has all the faces that it was asked for, it runs its detector on every frame.
         self._stream = open_face_mesh(stills=False, faces=most_faces)
         self.occupant = Occupant()
+        self.was_slow = False  # It does the same work on every frame.
 
     def find(self, image: Image) -> Face | None:
         return next(iter(self._faces(self._stills, image)), None)
@@ -52,6 +53,9 @@ class PackageLandmarks:
         if occupant.compare(other, time_s) and other:
             occupant.take(driver := other, time_s)
         return faces[driver]
+
+    def confirm(self, since_s: float) -> None:
+        """It fits every frame anew."""
 
     def _faces(self, mesh: Any, image: Image) -> list[Face]:
         """The faces in the seat, the largest first."""

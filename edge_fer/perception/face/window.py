@@ -22,19 +22,33 @@ class Window(NamedTuple):
     origin: complex  # the picture point at the window's top left corner
     scale: float  # window pixels for one picture pixel
 
-    def cut(self, square: Square, size_px: int, mirrored: bool = False) -> Image:
+    def cut(
+        self, square: Square, size_px: int, mirrored: bool = False, rows: int | None = None
+    ) -> Image:
         """Cuts out a square that is given in the whole picture's pixels."""
         inside = Square((square.centre - self.origin) * self.scale, square.edge * self.scale)
-        return inside.cut(self.grey, size_px, mirrored)
+        return inside.cut(self.grey, size_px, mirrored, rows)
 
 
-def part_around(image: Image, centre: complex, side_px: float) -> tuple[Image, complex]:
-    """A view of the upright square around `centre`, as far as the image has it, and its corner."""
+def part_around(
+    image: Image, centre: complex, side_px: float, tallness: float = 1.0
+) -> tuple[Image, complex]:
+    """A view of the upright square around `centre`, as far as the image has it, and its corner.
+
+    A `tallness` under 1 keeps only that share of the square's height.
+    """
     height, width = image.shape[:2]
-    left = min(max(round(centre.real - side_px / 2), 0), width - 1)
-    top = min(max(round(centre.imag - side_px / 2), 0), height - 1)
-    right = max(round(centre.real + side_px / 2), left + 1)
-    bottom = max(round(centre.imag + side_px / 2), top + 1)
+    half = complex(side_px, side_px * tallness) / 2
+    first, last = centre - half, centre + half
+    left, top, right, bottom = (
+        round(first.real),
+        round(first.imag),
+        round(last.real),
+        round(last.imag),
+    )
+    if not (0 <= left < right <= width and 0 <= top < bottom <= height):
+        left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
+        right, bottom = max(right, left + 1), max(bottom, top + 1)
     return image[top:bottom, left:right], complex(left, top)
 
 
@@ -42,15 +56,17 @@ def frame_window(
     image: Image,
     centre: complex,
     side_px: float,
-    size_px: int,
+    size_px: float,
     convert: Callable[[Image], Image] = to_grey,
+    tallness: float = 1.0,
 ) -> Window:
     """That square at about `size_px` a side. To be quick, it reads only the rows that it needs."""
-    part, origin = part_around(image, centre, side_px)
+    part, origin = part_around(image, centre, side_px, tallness)
     step = max(int(side_px / size_px), 1) if min(part.shape[:2]) * size_px >= side_px else 1
     # A row stands for the middle of the `step` rows that it replaces.
     origin -= 0.5j * (step - 1)
-    return _shrunk(convert(part[::step]), origin, size_px / side_px, step, cv2.INTER_LINEAR)
+    # Copying the rows of a fresh frame and then converting them is quicker than converting at once.
+    return _shrunk(convert(part[::step].copy()), origin, size_px / side_px, step, cv2.INTER_LINEAR)
 
 
 def still_window(image: Image, centre: complex, side_px: float, size_px: int) -> Window:
@@ -62,5 +78,5 @@ def still_window(image: Image, centre: complex, side_px: float, size_px: int) ->
 def _shrunk(rows: Image, origin: complex, scale: float, step: int, method: int) -> Window:
     if scale >= 1 or min(len(rows) * step, rows.shape[1]) * scale < 1:
         return Window(rows.copy(), origin, 1.0)
-    small = cv2.resize(rows, None, fx=scale, fy=scale * step, interpolation=method)
+    small = cv2.resize(rows, None, None, scale, scale * step, method)
     return Window(small, origin, scale)

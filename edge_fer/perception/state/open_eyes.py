@@ -41,7 +41,7 @@ class OpenEyes:
             self._openings.append(eyes.opening)
             if time_s >= self._estimate_due_s:
                 self._estimate(time_s)
-        return eyes._replace(closed=closed)
+        return Eye(closed, *eyes[1:])
 
     def _estimate(self, time_s: float) -> None:
         count = len(self._logits)

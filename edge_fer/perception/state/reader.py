@@ -2,17 +2,13 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from edge_fer.arrays import Image
-from edge_fer.errors import ModelError
+from edge_fer.perception.crop_network import SHIPPED_NETWORKS, CropNetwork
 from edge_fer.perception.face.face import Face
-from edge_fer.perception.face.window import frame_window
-from edge_fer.perception.int8 import Int8Network, standardising
-from edge_fer.perception.state.layout import EYE, MOUTH, Layout
-from edge_fer.runtime import MODELS_DIR, load_interpreter
+from edge_fer.perception.face.window import Window, frame_window
+from edge_fer.perception.layout import EYE, MOUTH
 
-SHIPPED_NETWORKS = MODELS_DIR / "driver_state"
 REGIONS = ("left_eye", "right_eye", "mouth")
 CLOSED_ABOVE = 0.5
 YAWN_ABOVE = 0.5
@@ -22,6 +18,7 @@ YAWN_ABOVE = 0.5
 CLOSED_BIAS = 2.5
 # The eyes get a sharper window of their own, this many eye distances and pixels wide.
 _EYES_UNITS, _EYES_PX = 2.1, 112
+_EYES_TALLNESS = 0.34  # of its width, for a level head
 # The far eye of a turned head counts less from the first yaw on, and is hidden from the second.
 _FAR_EYE_DEG = (10.0, 50.0)
 # A region is outside the picture unless its centre is this many eye distances inside.
@@ -49,6 +46,18 @@ class Eye(NamedTuple):
     iris_x: float  # from between the corners, in eye widths; positive to the person's left
     iris_y: float  # positive down
 
+    @property
+    def is_closed(self) -> bool:
+        return self.closed > CLOSED_ABOVE
+
+
+class _Read(NamedTuple):
+    """One eye, with what is needed to average it with the other."""
+
+    eye: Eye
+    closed_logit: float
+    weight: float
+
 
 class Mouth(NamedTuple):
     yawn: float  # probability
@@ -65,7 +74,12 @@ class FaceState(NamedTuple):
 
     @property
     def hidden(self) -> tuple[str, ...]:
-        return tuple(name for name, part in zip(REGIONS, self, strict=False) if part is None)
+        return hidden_regions(self)
+
+
+def hidden_regions(seen: Any) -> tuple[str, ...]:
+    """The regions that cannot be read, in a `FaceState` or an `Observation`."""
+    return tuple(region for region in REGIONS if getattr(seen, region) is None)
 
 
 def probability(logit: float) -> float:
@@ -73,7 +87,7 @@ def probability(logit: float) -> float:
 
 
 def gaze_of(head: Direction, eyes: Eye | None) -> Direction | None:
-    if eyes is None or eyes.closed > CLOSED_ABOVE:
+    if eyes is None or eyes.is_closed:
         return None
     ahead_x = _IRIS_PARALLAX * math.sin(math.radians(head.yaw_deg))
     return Direction(
@@ -82,55 +96,57 @@ def gaze_of(head: Direction, eyes: Eye | None) -> Direction | None:
     )
 
 
-class StateNetwork:
-    def __init__(self, layout: Layout, folder: Path = SHIPPED_NETWORKS) -> None:
-        path = folder / f"{layout.name}.tflite"
-        try:
-            self._network = Int8Network(load_interpreter(path.read_bytes()))
-        except (OSError, ValueError) as error:
-            raise ModelError(f"{path} is missing or damaged; install edge-fer again") from error
-        self._scales = (*[1] * len(layout.logits), *layout.lengths.values())
-
-    def run(self, crop: Image) -> list[float]:
-        """The layout's logits, then its lengths."""
-        outputs = self._network.run(crop, *standardising(crop)).tolist()
-        return [output / scale for output, scale in zip(outputs, self._scales, strict=True)]
-
-
 class StateReader:
-    """Not for sharing between threads: give each its own."""
+    """Runs the eye and mouth networks on a face. Not for sharing between threads."""
 
     def __init__(self, folder: Path = SHIPPED_NETWORKS) -> None:
-        self._eye, self._mouth = StateNetwork(EYE, folder), StateNetwork(MOUTH, folder)
+        self.eye, self.mouth = CropNetwork(EYE, folder), CropNetwork(MOUTH, folder)
 
     def read(self, face: Face) -> FaceState:
         shape = face.shape
-        between = (shape.left_eye + shape.right_eye) / 2
-        window = frame_window(face.image, between, _EYES_UNITS * abs(shape.unit), _EYES_PX)
-        eyes: list[Eye | None] = [None, None]
-        sums, total = [0.0] * 4, 0.0
-        for index, (centre, side) in enumerate(((shape.left_eye, 1), (shape.right_eye, -1))):
-            weight = _nearness(side * shape.yaw_deg)
-            if weight <= 0 or not _in_picture(centre, face):
-                continue
-            crop = EYE.crop(window, EYE.square(centre, shape.unit), mirrored=side < 0)
-            closed, hidden, opening, x, y = self._eye.run(crop)
-            if hidden < 0:
-                values = (closed + CLOSED_BIAS, max(opening, 0.0), side * x, y)
-                eyes[index] = Eye(probability(values[0]), *values[1:])
-                weight *= probability(-hidden)
-                sums = [part + weight * value for part, value in zip(sums, values, strict=True)]
-                total += weight
-        both = Eye(probability(sums[0] / total), *(s / total for s in sums[1:])) if total else None
-        return FaceState(eyes[0], eyes[1], self._read_mouth(face), both)
+        between, unit_px = (shape.left_eye + shape.right_eye) / 2, abs(shape.unit)
+        tallness = _EYES_TALLNESS + abs(shape.unit.imag) / unit_px
+        window = frame_window(
+            face.image, between, _EYES_UNITS * unit_px, _EYES_PX, tallness=min(tallness, 1.0)
+        )
+        left = self._read_eye(face, window, shape.left_eye, 1)
+        right = self._read_eye(face, window, shape.right_eye, -1)
+        return FaceState(
+            left and left.eye, right and right.eye, self._read_mouth(face), _both(left, right)
+        )
+
+    def _read_eye(self, face: Face, window: Window, centre: complex, side: int) -> _Read | None:
+        """`side` is 1 for the left eye and -1 for the right, which the network sees mirrored."""
+        nearness = _nearness(side * face.shape.yaw_deg)
+        if nearness <= 0 or not _in_picture(centre, face):
+            return None
+        closed, hidden, opening, x, y = self.eye.read(window, centre, face.shape.unit, side < 0)
+        if hidden >= 0:
+            return None
+        closed += CLOSED_BIAS
+        eye = Eye(probability(closed), max(opening, 0.0), side * x, y)
+        return _Read(eye, closed, nearness * probability(-hidden))
 
     def _read_mouth(self, face: Face) -> Mouth | None:
         shape = face.shape
         if not _in_picture(shape.mouth, face):
             return None
-        crop = MOUTH.crop(face.window, MOUTH.square(shape.mouth, shape.unit))
-        yawn, hidden, opening = self._mouth.run(crop)
+        yawn, hidden, opening = self.mouth.read(face.window, shape.mouth, shape.unit)
         return Mouth(probability(yawn), max(opening, 0.0)) if hidden < 0 else None
+
+
+def _both(left: _Read | None, right: _Read | None) -> Eye | None:
+    """The weighted mean of the eyes that were read."""
+    if left is None or right is None:
+        only = left or right
+        return only and only.eye
+    share, one, other = right.weight / (left.weight + right.weight), left.eye, right.eye
+    return Eye(
+        probability(left.closed_logit + share * (right.closed_logit - left.closed_logit)),
+        one.opening + share * (other.opening - one.opening),
+        one.iris_x + share * (other.iris_x - one.iris_x),
+        one.iris_y + share * (other.iris_y - one.iris_y),
+    )
 
 
 def _nearness(away_deg: float) -> float:

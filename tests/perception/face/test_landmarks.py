@@ -5,17 +5,15 @@ import numpy as np
 import pytest
 
 from edge_fer import Recognizer
-from edge_fer.bench.stages import centre_error
 from edge_fer.perception.face.aligned import align
 from edge_fer.perception.face.geometry import LINES
 from edge_fer.perception.face.package import PackageLandmarks
 from edge_fer.perception.face.seat import Seat
-from edge_fer.perception.face.shape import measure
 from edge_fer.perception.face.square import Square
 from edge_fer.perception.face.tracker import Tracker
 from edge_fer.perception.face.window import frame_window, still_window
 from edge_fer.sources.files import VideoFile
-from edge_fer.sources.portraits import demo_stream, portrait
+from edge_fer.sources.portraits import portrait
 from tests.support import clip, data
 
 DRIVES = ["drive-calm.avi", "drive-yawn.avi", "drive-talking.avi"]
@@ -81,26 +79,6 @@ def test_the_aligned_face_has_its_eyes_in_place_and_opencvs_equalisation(recogni
 
 def test_there_are_29_lines_between_44_points():
     assert (len(set(LINES)), len({point for line in LINES for point in line})) == (29, 44)
-
-
-def test_flow_follows_a_swaying_face():
-    assert centre_error(list(demo_stream())) < 0.03
-
-
-@pytest.mark.parametrize("name", DRIVES)
-def test_flow_stays_with_the_mesh_on_real_drives(name):
-    assert centre_error(clip(name)) < 0.03
-
-
-def test_the_pose_between_meshes_is_of_the_present_frame():
-    following, meshing = Tracker(Seat()), Tracker(Seat(), mesh_age_s=0)
-    errors, stale_errors = [], []
-    for time_s, image in clip("drive-calm.avi"):
-        face, yaw_deg = following.track(image, time_s), meshing.track(image, time_s).shape.yaw_deg
-        if abs(stale := measure(face.points_xyz).yaw_deg - yaw_deg) > 3:
-            errors.append(abs(face.shape.yaw_deg - yaw_deg))
-            stale_errors.append(abs(stale))
-    assert np.mean(errors) < 0.6 * np.mean(stale_errors)
 
 
 def test_a_bright_face_in_a_dark_cabin_is_found_at_once():

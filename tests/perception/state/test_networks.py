@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_fer.perception.state.reader import SHIPPED_NETWORKS
+from edge_fer.bench.work import multiply_adds
+from edge_fer.perception.crop_network import SHIPPED_NETWORKS
 from edge_fer.runtime import Interpreter
 from edge_fer.sources.pictures import read_picture
 from edge_fer.sources.portraits import portrait
@@ -22,19 +23,11 @@ def reported(name, label):
     return [e.path for e in sets.pictures(data(), name, reported=True) if e.label == label]
 
 
-def multiply_adds(name):
-    interpreter = Interpreter(str(SHIPPED_NETWORKS / f"{name}.tflite"))
-    tensors = {tensor["index"]: tensor for tensor in interpreter.get_tensor_details()}
-    assert {tensor["dtype"] for tensor in tensors.values()} <= {np.int8, np.int32}
-    return sum(
-        tensors[op["outputs"][0]]["shape"].prod() * tensors[op["inputs"][1]]["shape"][1:].prod()
-        for op in interpreter._get_ops_details()
-        if op["op_name"] in ("CONV_2D", "FULLY_CONNECTED")
-    )
-
-
 def test_they_are_integer_throughout_and_under_four_million_multiply_adds():
-    assert 1e6 < 2 * multiply_adds("eye") + multiply_adds("mouth") <= 4e6
+    eye, mouth = (Interpreter(str(SHIPPED_NETWORKS / f"{n}.tflite")) for n in ("eye", "mouth"))
+    tensors = eye.get_tensor_details() + mouth.get_tensor_details()
+    assert {tensor["dtype"] for tensor in tensors} <= {np.int8, np.int32}
+    assert 2 * multiply_adds(eye) + multiply_adds(mouth) == pytest.approx(3.97e6, abs=0.01e6)
 
 
 def test_closed_eyes_are_found_and_nine_smiles_in_ten_are_open(recognizer):

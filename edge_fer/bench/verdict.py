@@ -1,0 +1,41 @@
+"""The frame rate that a board can hold, and whether that is enough."""
+
+import math
+from typing import NamedTuple
+
+# The alerts have been scored on real video down to this rate.
+NEEDED_FPS = 10
+# The service may have this share of one core. The rest is spare for a board that slows when hot.
+_CORE_SHARE = 0.7
+# A measured rate may fall this far short of the one that was asked for, by jitter alone.
+_KEPT_UP_SHARE = 0.9
+
+
+class Verdict(NamedTuple):
+    max_fps: int
+    enough: bool
+    words: str
+
+
+def judge(set_fps: float, live_fps: float, core_share: float) -> Verdict:
+    """From a live run that was set to one frame rate, and reached another on a share of a core."""
+    if not live_fps:
+        return Verdict(0, False, "Not enough: the camera gave no frames. Run `edge-fer doctor`.")
+    max_fps = math.floor(live_fps * _CORE_SHARE / core_share)
+    board = f"This machine can hold about {max_fps} frames a second."
+    if max_fps < NEEDED_FPS:
+        advice = "set driver.emotion = false, lower camera.width and height, or use a faster board"
+    elif max_fps < set_fps:
+        advice = f"lower camera.fps to {max_fps} or less"
+    elif live_fps < _KEPT_UP_SHARE * min(set_fps, NEEDED_FPS):
+        board += f" But only {live_fps:g} arrived."
+        advice = "add light or lower camera.width and height, and stop other programs"
+    elif set_fps < NEEDED_FPS:
+        board += f" But camera.fps is {set_fps:g}."
+        advice = "raise it"
+    else:
+        arrived = f" Only {live_fps:g} arrived." if live_fps < _KEPT_UP_SHARE * set_fps else ""
+        needs = f"the alerts need {NEEDED_FPS}, and camera.fps is {set_fps:g}"
+        return Verdict(max_fps, True, f"{board}{arrived} That is enough: {needs}.")
+    needed_fps = set_fps if NEEDED_FPS <= max_fps < set_fps else NEEDED_FPS
+    return Verdict(max_fps, False, f"{board} That is not enough for {needed_fps:g}: {advice}.")

@@ -1,0 +1,90 @@
+"""The follower network, and when the tracker stops trusting it."""
+
+import cv2
+import numpy as np
+import pytest
+
+from edge_fer import Monitor
+from edge_fer.bench.stages import centre_error
+from edge_fer.bench.timer import watch_calls
+from edge_fer.perception.face.follower import Follower
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.shape import measure
+from edge_fer.perception.face.tracker import Tracker
+from edge_fer.sources.pictures import read_picture
+from edge_fer.sources.portraits import demo_stream, portrait
+from tests.driver.streams import posed, spliced
+from tests.support import clip, data
+
+
+def following(image):
+    follower, face = Follower(), Tracker(Seat()).track(image, 0.0)
+    follower.correct(face)
+    return follower, face.shape
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_parts_move_with_the_picture(seed):
+    rng, image = np.random.default_rng(seed), portrait(("formal", "smiling")[seed % 2])
+    follower, before = following(image)
+    centre = (before.centre.real, before.centre.imag)
+    moving = cv2.getRotationMatrix2D(centre, rng.uniform(-10, 10), rng.uniform(0.9, 1.1))
+    moving[:, 2] += rng.uniform(-0.35, 0.35, 2) * abs(before.unit)
+    after = follower.follow(cv2.warpAffine(image, moving, image.shape[1::-1])).shape
+    for old, new in zip(before[:3], after[:3], strict=True):
+        assert abs(complex(*moving @ (old.real, old.imag, 1)) - new) < 0.07 * abs(after.unit)
+    assert after[4:6] == pytest.approx(before[4:6], abs=6)
+
+
+@pytest.mark.parametrize("name", [None, "drive-calm.avi", "drive-yawn.avi", "drive-talking.avi"])
+def test_it_stays_with_the_mesh(name):
+    assert centre_error(clip(name) if name else list(demo_stream())) < 0.03
+
+
+def test_the_pose_between_meshes_is_of_the_present_frame():
+    ours, meshing = Tracker(Seat()), Tracker(Seat(), mesh_age_s=0)
+    errors, stale_errors = [], []
+    for time_s, image in clip("drive-calm.avi"):
+        face, yaw_deg = ours.track(image, time_s), meshing.track(image, time_s).shape.yaw_deg
+        if abs(stale := measure(face.points_xyz).yaw_deg - yaw_deg) > 3:
+            errors.append(abs(face.shape.yaw_deg - yaw_deg))
+            stale_errors.append(abs(stale))
+    assert np.mean(errors) < 0.6 * np.mean(stale_errors)
+
+
+@pytest.mark.parametrize("person", range(6, 11))
+def test_a_face_that_is_gone_is_lost_in_the_same_frame(person):
+    image = posed(person)
+    cabin = cv2.resize(clip("drive-calm.avi")[0].image[:, :150], image.shape[1::-1])
+    noise = np.random.default_rng(person).integers(0, 256, image.shape, np.uint8)
+    for without in (cabin, noise, image * 0, cv2.blur(image, (99, 99))):
+        tracker = Tracker(Seat())
+        assert all(tracker.track(image, index / 15) for index in range(4))
+        assert tracker.track(without, 4 / 15) is None
+
+
+def test_the_mesh_checks_a_closure_before_it_is_alerted():
+    sleeper = read_picture(sorted(data("eyes/closed").iterdir())[0])
+    sleeper = cv2.copyMakeBorder(cv2.resize(sleeper, (240, 240)), *[90] * 4, cv2.BORDER_REPLICATE)
+    monitor = Monitor()
+    meshes, counts = watch_calls(monitor.recognizer.landmarks.mesh, "fit_frame"), {}
+    for time_s, image in spliced((1.6, sleeper)):
+        monitor.step(image, time_s)
+        counts[time_s] = len(meshes)
+        if monitor.snapshot().alerts:
+            break
+    assert monitor.snapshot().alerts == ("microsleep",)
+    assert len(meshes) > counts[0.4]
+
+
+def test_no_frame_pays_for_both_the_mesh_and_the_expression():
+    monitor = Monitor()
+    meshes = watch_calls(monitor.recognizer.landmarks.mesh, "fit_frame")
+    readings = watch_calls(monitor.recognizer.expressions, "logits")
+    both, frames = 0, clip("drive-talking.avi")[::2]
+    for time_s, image in frames:
+        before = len(meshes), len(readings)
+        monitor.step(image, time_s)
+        both += time_s > 0 and len(meshes) > before[0] and len(readings) > before[1]
+    assert both == 0
+    assert 4.5 < len(readings) / frames[-1].time_s < 5.1
