@@ -17,14 +17,14 @@ _UNIT_PX = _SIDE_PX / FOLLOWER.width
 _PATCH_UNIT_PX = PATCH_PX / PATCH_UNITS
 # Deviations of the crop's shift (in eye distances), log size and turn (in radians). Most frames
 # move little and must be read exactly; some move a lot and must not be lost.
-_SMALL_MOVE, _LARGE_MOVE = (0.05, 0.06, 0.05), (0.24, 0.13, 0.16)
+_SMALL_MOVE, _LARGE_MOVE = (0.045, 0.045, 0.04), (0.24, 0.13, 0.16)
 _BRIGHTEST_MEAN = 110  # leaves room for the changes of light that follow
 _NO_FACE = np.array((1, *[np.nan] * len(FOLLOWER.measures)), np.float32)
 
 
 def varied_face(patch: Image, marks: Floats, other: Image, rng: Random) -> tuple[Floats, Floats]:
     """A crop and its targets. `marks` is a row of `whole_face_samples`, and `other` any patch."""
-    shift, growth, turn = _LARGE_MOVE if rng.random() < 0.35 else _SMALL_MOVE
+    shift, growth, turn = _LARGE_MOVE if rng.random() < 0.3 else _SMALL_MOVE
     centre = complex(rng.gauss(0, shift), rng.gauss(0, shift))
     unit = cmath.rect(math.exp(rng.gauss(0, growth)), rng.gauss(0, turn))
     is_lost = marks[0] == 1
@@ -47,7 +47,7 @@ def varied_face(patch: Image, marks: Floats, other: Image, rng: Random) -> tuple
     if rng.random() < 0.04:
         blend(crop, _skin(crop, patch, rng), _ellipse(middle, 1.25, 1.4, rng))
         targets = _NO_FACE
-    elif rng.random() < 0.35:
+    elif rng.random() < 0.3:
         _cover_a_part(crop, parts, patch, rng)
     if rng.random() < 0.08:
         _end_the_picture(crop, rng)

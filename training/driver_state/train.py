@@ -62,7 +62,9 @@ def _pose_shares(name: str, samples: Samples) -> Floats:
     """Likewise for whole faces, where the kinds are the head's poses and the lack of a face."""
     poses = np.nan_to_num(samples.targets[:, -2:] / _POSE_STEP_DEG, nan=99).round()
     _, kind, counts = np.unique(poses, axis=0, return_inverse=True, return_counts=True)
-    return 1 / np.sqrt(counts[kind.ravel()] + 400)
+    # The other sets are mostly tight, frontal crops from the web.
+    is_like_a_cabin = name in ("cabin-frames", "head-pose", "kdef") or name.startswith("own-")
+    return (_BOOST if is_like_a_cabin else 1) / np.sqrt(counts[kind.ravel()] + 400)
 
 
 _JOBS = (
