@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from edge_fer.driver.monitor import Snapshot
 from edge_fer.driver.thresholds import DriverSettings
 from edge_fer.perception.observation import Observation
-from edge_fer.perception.state.reader import CLOSED_ABOVE, YAWN_ABOVE, Direction
+from edge_fer.perception.state.reader import YAWN_ABOVE, Direction
 
 Rows = list[tuple[str, str]]
 
@@ -44,7 +44,7 @@ def direction_in_words(direction: Direction | None, unit: str = "°") -> str:
 def eyes_in_words(seen: Observation) -> str:
     if seen.eyes is None:
         return "hidden"
-    return "closed" if seen.eyes.closed > CLOSED_ABOVE else "open"
+    return "closed" if seen.eyes.is_closed else "open"
 
 
 def lids_in_words(seen: Observation) -> str:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from edge_fer.driver.mount.measure import FaceFigures
 from edge_fer.perception import visibility
 from edge_fer.perception.observation import Observation
-from edge_fer.perception.state.reader import CLOSED_ABOVE, Eye
+from edge_fer.perception.state.reader import Eye
 
 
 class Fault(Enum):
@@ -115,7 +115,7 @@ def hidden_faults(seen: Observation) -> set[Fault]:
     eyes = ((seen.left_eye, yaw_deg), (seen.right_eye, -yaw_deg))
     applies = {
         Fault.EYES_HIDDEN: any(eye is None and away_deg < _FAR_EYE_DEG for eye, away_deg in eyes),
-        Fault.EYES_CLOSED: seen.eyes is not None and seen.eyes.closed > CLOSED_ABOVE,
+        Fault.EYES_CLOSED: seen.looks_closed,
         Fault.MOUTH_HIDDEN: seen.mouth is None,
     }
     return {fault for fault, is_present in applies.items() if is_present}
