@@ -80,7 +80,8 @@ def cross_validate(
         fold_of = folds_of(used, folds, False, chosen.seed)
     out.mkdir(parents=True, exist_ok=True)
     answers: dict[Example, Answer] = {}
-    each_fold, histories = [], []
+    each_fold: list[dict[str, Any]] = []
+    histories = []
     for fold in range(min(folds, splitting.max_folds or folds)):
         training = [e for e, place in zip(used, fold_of, strict=True) if place != fold]
         outside = {*training, *unscored}
