@@ -1,6 +1,7 @@
 """Runs a full-integer TFLite model on one grey crop."""
 
 from collections.abc import Sequence
+from operator import getitem
 
 import cv2
 import numpy as np
@@ -31,8 +32,10 @@ class Int8Network:
         self._input = interpreter.tensor(taken["index"])
         self._output = interpreter.tensor(given["index"])
         self._input_scale, self._input_zero = taken["quantization"]
-        step, self._output_zero = given["quantization"]
-        self._output_steps = [step / scale for scale in scales or [1] * self.outputs]
+        # For each output, what each of the 256 bytes stands for.
+        step, zero = given["quantization"]
+        values = (np.arange(256).astype(np.int8).astype(float) - zero) * step
+        self._tables = [(values / scale).tolist() for scale in scales or [1] * self.outputs]
 
     def run(self, pixels: Image, gain: float, offset: float) -> list[float]:
         """The outputs for an input of `pixels * gain + offset`."""
@@ -40,7 +43,4 @@ class Int8Network:
         # One call normalises, quantizes, rounds, clips and writes into the input tensor.
         cv2.addWeighted(pixels, gain, pixels, 0.0, offset, self._input()[0], cv2.CV_8S)
         self.interpreter.invoke()
-        zero, levels = self._output_zero, self._output().tolist()[0]
-        return [
-            (level - zero) * step for level, step in zip(levels, self._output_steps, strict=True)
-        ]
+        return list(map(getitem, self._tables, self._output().tobytes()))

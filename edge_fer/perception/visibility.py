@@ -86,9 +86,10 @@ class VisibilityJudge:
         return self._last
 
     def _of_face(self, face: Face) -> Visibility:
-        if is_too_dark(face, self._needed(1.0)):
+        brightness = face.brightness
+        if brightness < _LIT_LEVEL and is_too_dark(face, self._needed(1.0)):
             return DARK
-        if self._is_glare(face.brightness):
+        if self._is_glare(brightness):
             return GLARE
         return HEAD_TURNED if abs(face.shape.yaw_deg) > MAX_YAW_DEG else WATCHING
 

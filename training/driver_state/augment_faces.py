@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edge_fer.arrays import Floats, Image
+from edge_fer.perception.face.window import Window
 from edge_fer.perception.layout import FOLLOWER, USUAL_PARTS
 from training.driver_state.augment import blend, hand, photographed
 from training.driver_state.whole_faces import PATCH_PX, PATCH_UNITS
@@ -59,7 +60,7 @@ def varied_face(patch: Image, marks: Floats, other: Image, rng: Random) -> tuple
 def _cut(patch: Image, centre: complex, unit: complex, mirrored: bool) -> Floats:
     middle = PATCH_PX / 2 * (1 + 1j)
     square = FOLLOWER.square(middle + centre * _PATCH_UNIT_PX, unit * _PATCH_UNIT_PX)
-    return square.cut(patch, _SIDE_PX, mirrored).astype(np.float32)
+    return Window(patch, 0j, 1.0).cut(square, _SIDE_PX, mirrored).astype(np.float32)
 
 
 def _ellipse(centre: complex, half_width: float, half_height: float, rng: Random) -> Floats:

@@ -136,8 +136,9 @@ class Mesh:
         coordinates, presence = self._network.run(picture)
         shares = coordinates.reshape(-1, 3) / self._network.size_px
         points = square.place(shares[:, 0] + 1j * shares[:, 1])
-        points_xyz = np.stack((points.real, points.imag, shares[:, 2] * abs(square.edge)), axis=1)
-        return MeshResult(points_xyz.astype(np.float32, copy=False), presence.item())
+        points_xyz = shares * np.float32(abs(square.edge))
+        points_xyz[:, 0], points_xyz[:, 1] = points.real, points.imag
+        return MeshResult(points_xyz, presence.item())
 
 
 def _upright_px(square: Square) -> float:

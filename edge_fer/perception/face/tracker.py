@@ -160,7 +160,9 @@ class Tracker:
     def _give_seat(self, image: Image, points_xyz: Floats, time_s: float) -> Face:
         self.occupant.take(mesh_square(points_xyz), time_s)
         self.follower.face = None
-        return self._start_following(image, points_xyz, time_s)
+        face = self._start_following(image, points_xyz, time_s)
+        self._mesh_sooner()  # A first fit is the roughest.
+        return face
 
     def _start_following(self, image: Image, points_xyz: Floats, time_s: float) -> Face:
         shape = measure(points_xyz)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 
 from edge_fer.arrays import Image
-from edge_fer.perception.face.square import Square
+from edge_fer.perception.face.square import Square, warp
 
 
 def to_grey(image: Image) -> Image:
@@ -25,9 +25,11 @@ class Window(NamedTuple):
     def cut(
         self, square: Square, size_px: int, mirrored: bool = False, rows: int | None = None
     ) -> Image:
-        """Cuts out a square that is given in the whole picture's pixels."""
-        inside = Square((square.centre - self.origin) * self.scale, square.edge * self.scale)
-        return inside.cut(self.grey, size_px, mirrored, rows)
+        """Cuts out a square that is given in the whole picture's pixels, or its middle `rows`."""
+        grey, origin, scale = self
+        step = square.edge * (scale / size_px)
+        centre, across = (square.centre - origin) * scale, -step if mirrored else step
+        return warp(grey, centre, across, step * 1j, size_px, rows or size_px)
 
 
 def part_around(
@@ -62,11 +64,12 @@ def frame_window(
 ) -> Window:
     """That square at about `size_px` a side. To be quick, it reads only the rows that it needs."""
     part, origin = part_around(image, centre, side_px, tallness)
-    step = max(int(side_px / size_px), 1) if min(part.shape[:2]) * size_px >= side_px else 1
+    step = int(side_px / size_px) or 1
+    if min(part.shape[:2]) * size_px < side_px:  # Little of the square is in the image.
+        step = 1
     # A row stands for the middle of the `step` rows that it replaces.
     origin -= 0.5j * (step - 1)
-    # Copying the rows of a fresh frame and then converting them is quicker than converting at once.
-    return _shrunk(convert(part[::step].copy()), origin, size_px / side_px, step, cv2.INTER_LINEAR)
+    return _shrunk(convert(part[::step]), origin, size_px / side_px, step, cv2.INTER_LINEAR)
 
 
 def still_window(image: Image, centre: complex, side_px: float, size_px: int) -> Window:

@@ -156,5 +156,5 @@ def _nearness(away_deg: float) -> float:
 
 def _in_picture(point: complex, face: Face) -> bool:
     height, width = face.image.shape[:2]
-    inside_px = min(point.real, point.imag, width - point.real, height - point.imag)
-    return inside_px >= _EDGE_UNITS * abs(face.shape.unit)
+    rim_px = _EDGE_UNITS * abs(face.shape.unit)
+    return rim_px <= point.real <= width - rim_px and rim_px <= point.imag <= height - rim_px

@@ -43,11 +43,11 @@ def test_the_input_tensor_holds_the_training_input_rounded_and_clipped(recognize
         recognizer.bundle.models, recognizer.expressions.crops(face), strict=True
     ):
         model.run(crop)
-        (taken,) = model.network._interpreter.get_input_details()
+        (taken,) = model.network.interpreter.get_input_details()
         scale, zero = taken["quantization"]
         expected = (model.voter.input.normalised(crop) / scale + zero).clip(-128, 127)
         assert (
-            abs(model.network._interpreter.get_tensor(taken["index"])[0] - expected).max() <= 0.501
+            abs(model.network.interpreter.get_tensor(taken["index"])[0] - expected).max() <= 0.501
         )
 
 
