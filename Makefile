@@ -7,7 +7,7 @@ DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe a
 .PHONY: demo test lint test-mediapipe bench driver-state mount-figures soak test-install test-systemd test-pythons test-oldest test-arm lock
 
 demo: .venv/.base
-	.venv/bin/edge-fer demo
+	@.venv/bin/edge-fer demo
 
 test: .venv/.all
 	.venv/bin/python -m pytest -q
@@ -66,9 +66,10 @@ lock:
 		--extra train --extra test --extra lint --output-file requirements.lock pyproject.toml
 
 .venv/.base: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
-	.venv/bin/python $(LOCKED) -e .
-	touch $@
+	@echo "Installing edge-fer and its libraries into .venv. This can take a few minutes."
+	@$(PYTHON) -m venv .venv
+	@.venv/bin/python $(LOCKED) -e .
+	@touch $@
 
 .venv/.all: .venv/.base
 	.venv/bin/python $(LOCKED) -e '.[train,test,lint]'

@@ -3,7 +3,18 @@
 import click
 
 from edge_fer import __version__
-from edge_fer.cli import bundles, data, doctor, fleet, history, pictures, streams, timing, videos
+from edge_fer.cli import (
+    bundles,
+    data,
+    demo,
+    doctor,
+    fleet,
+    history,
+    pictures,
+    streams,
+    timing,
+    videos,
+)
 from edge_fer.cli.shell import run_command
 
 
@@ -18,6 +29,7 @@ for command in (
     bundles.models,
     data.evaluate,
     data.record,
+    demo.demo,
     doctor.doctor,
     fleet.collect,
     fleet.erase,
@@ -26,7 +38,6 @@ for command in (
     history.events,
     history.report,
     pictures.predict,
-    streams.demo,
     streams.run,
     timing.bench,
     videos.annotate,

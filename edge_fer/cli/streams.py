@@ -1,8 +1,7 @@
-"""`run` and `demo`."""
+"""The `run` command."""
 
 import signal
 import sys
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -107,16 +106,3 @@ def _preview(settings: Any) -> Any:
             raise
         print(error, file=sys.stderr)  # The service goes on without its preview.
         return None
-
-
-@click.command()
-@options.together(options.models, options.as_json)
-def demo(as_json: bool, **flags: Any) -> None:
-    """Run the whole path on a short stream made from two public-domain portraits."""
-    from edge_fer.outputs.console import Console
-    from edge_fer.service.daemon import Daemon
-    from edge_fer.sources.portraits import demo_stream
-
-    with tempfile.TemporaryDirectory() as state_dir:
-        settings = options.settings_from(state_dir=Path(state_dir), **flags)
-        Daemon(settings, True, [Console(as_json)]).replay(demo_stream())

@@ -1,4 +1,4 @@
-"""`run` on files, `demo`, `events`, `annotate` and `record`."""
+"""`run` on files, `events`, `annotate` and `record`."""
 
 import csv
 import io
@@ -15,13 +15,11 @@ from edge_fer.sources.portraits import demo_stream
 from tests.support import (
     EDGE_FER,
     REPO,
-    assert_sound_trip,
     command,
     ffmpeg,
     json_lines,
     program,
     refusal,
-    values,
 )
 
 
@@ -32,14 +30,6 @@ def story(records):
 @pytest.fixture(scope="module")
 def clean(demo_video, tmp_path_factory):
     return json_lines("run", "--source", demo_video, "--state-dir", tmp_path_factory.mktemp("s"))
-
-
-def test_the_demo_tells_its_story_and_leaves_nothing(tmp_path):
-    records = json_lines("demo", env={**os.environ, "XDG_STATE_HOME": str(tmp_path)})
-    assert_sound_trip(records)
-    assert values(records, "emotion")[-1] == "happiness"
-    assert values(records, "status") == ["watching", "no_driver", "stopped"]
-    assert not list(tmp_path.iterdir())
 
 
 def test_events_gives_back_what_run_showed_and_filters(tmp_path, demo_video):

@@ -21,7 +21,7 @@ from edge_fer.service.settings import Settings
 from edge_fer.sources.portraits import demo_stream
 from edge_fer.store.outbox import Outbox
 from tests.store.test_store import STATUS, as_json, stored
-from tests.support import EDGE_FER, REPO, assert_sound_trip, command, json_lines, values, wait_for
+from tests.support import EDGE_FER, REPO, assert_sound_trip, command, values, wait_for
 
 
 class Calls(Output):
@@ -167,9 +167,11 @@ def test_a_clock_that_jumps_changes_no_duration_and_no_order(tmp_path, monkeypat
             if frame.time_s == 4:
                 monkeypatch.setattr(trip, "time", lambda: time.time() + jump_s)
 
+    Daemon(Settings(state_dir=tmp_path / "steady"), True).replay(demo_stream())
+    steady = stored(tmp_path / "steady")
     Daemon(Settings(state_dir=tmp_path), True).replay(frames())
     kept = stored(tmp_path)
     assert kept[0]["time"][:10] != kept[-1]["time"][:10]
-    times = [[(r["offset_s"], r["began_s"]) for r in run] for run in (kept, json_lines("demo"))]
+    times = [[(r["offset_s"], r["began_s"]) for r in run] for run in (kept, steady)]
     assert times[0] == times[1]
     assert_sound_trip(kept)
