@@ -1,4 +1,8 @@
-"""Facial-expression recognition and driver state for in-car cameras."""
+"""Facial-expression recognition and driver monitoring for in-car cameras.
+
+`Recognizer` reads the face in a still picture. `Monitor` watches a stream of frames and returns
+events, such as a sleep alert. docs/commands.md has an example of each.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

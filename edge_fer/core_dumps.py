@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def keep_memory_out_of_core_dumps() -> None:
-    """Applies to this process, and to every program that it starts afterwards."""
+    """Turns core dumps off for this process, and for every program that it starts afterwards."""
     _, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
     resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
     # Linux ignores that limit when it pipes dumps to a program such as Ubuntu's apport. An empty

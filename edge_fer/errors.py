@@ -2,7 +2,10 @@
 
 
 class EdgeFerError(Exception):
-    """Base of every error that the command line shows without a traceback."""
+    """The base class of errors that a user can fix.
+
+    The command line shows no traceback for them.
+    """
 
 
 class InputError(EdgeFerError):
@@ -18,7 +21,7 @@ class DamageError(InputError):
 
 
 class ModelError(EdgeFerError):
-    """A bundle, training run or landmark network cannot be used."""
+    """A model file, or a folder of models, cannot be used."""
 
 
 class SettingsError(EdgeFerError):

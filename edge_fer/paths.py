@@ -15,6 +15,6 @@ def with_home_expanded(text: str) -> Path:
     except RuntimeError:
         home = text.partition("/")[0]
         raise ValueError(
-            f"{home} is no user's home folder; give the full path, or write ./{text} for a name "
+            f"{home} is not a user's home folder; give the full path, or write ./{text} for a name "
             "that starts with ~"
         ) from None

@@ -11,6 +11,8 @@ _GRACE_S = 0.03  # short enough that the next warning still starts within 100 ms
 
 
 class ChildProcess:
+    """A running program, with the processes that it started."""
+
     def __init__(
         self,
         arguments: Sequence[str],
@@ -19,7 +21,7 @@ class ChildProcess:
         stdout: int = subprocess.DEVNULL,
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        """No shell is involved. `stdin` must fit in a pipe, and `environment` adds to ours."""
+        """Starts a program without a shell. `stdin` must fit in a pipe. `environment` is added."""
         self._process = subprocess.Popen(
             arguments,
             bufsize=0,

@@ -31,7 +31,7 @@ class Row(NamedTuple):
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        """Zero or more, with a decimal point or comma."""
+        """Reads a cell as a number of zero or more, with a decimal point or comma."""
         plain = self._plain(column)
         if not re.fullmatch(_NUMBER, plain):
             raise ValueError(f"{self.cells[column]!r} is not a {column}; write a number from 0 up")

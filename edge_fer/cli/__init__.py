@@ -21,7 +21,11 @@ from edge_fer.cli.shell import run_command
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="edge-fer")
 def commands() -> None:
-    """Facial-expression recognition and driver state for in-car cameras."""
+    """Facial-expression recognition and driver monitoring for in-car cameras.
+
+    Start with `edge-fer demo`, which needs no camera. `edge-fer COMMAND --help` explains each
+    command.
+    """
 
 
 for command in (

@@ -14,10 +14,20 @@ _STATE = options.together(options.state_dir, options.config)
 
 @click.command()
 @click.argument("run", type=options.PATH)
-@click.option("--out", required=True, type=options.PATH, metavar="BUNDLE", help="A new folder.")
+@click.option(
+    "--out",
+    required=True,
+    type=options.PATH,
+    metavar="BUNDLE",
+    help="The folder to write the converted models to.",
+)
 @options.as_json
 def convert(run: Path, out: Path, as_json: bool) -> None:
-    """Quantize a training run to a bundle of int8 models."""
+    """Quantize trained models for use in a vehicle.
+
+    RUN is a folder that `python -m training.train` wrote. The result is a bundle: a folder of int8
+    expression models, for --models or `edge-fer models install`.
+    """
     from edge_fer.quantize.convert import Measured, convert
 
     def show(model: Measured) -> None:
@@ -37,7 +47,7 @@ def convert(run: Path, out: Path, as_json: bool) -> None:
 
 @click.group()
 def models() -> None:
-    """Switch the bundle that the service uses."""
+    """Install or roll back retrained models."""
 
 
 def _state_dir(flags: dict[str, Any]) -> Path:
@@ -46,7 +56,7 @@ def _state_dir(flags: dict[str, Any]) -> Path:
     settings = options.settings_from(**flags)
     if settings.models is not None:
         raise SettingsError(
-            "the settings name a bundle, which would still be used; remove `models`"
+            "the settings key `models` would override the installed models; remove that key"
         )
     return settings.state_dir
 
@@ -55,7 +65,11 @@ def _state_dir(flags: dict[str, Any]) -> Path:
 @click.argument("bundle", type=options.PATH)
 @_STATE
 def install(bundle: Path, **flags: Any) -> None:
-    """Check a bundle, copy it in and switch to it, keeping the last one."""
+    """Make the service use retrained models.
+
+    BUNDLE is a folder that `edge-fer convert` wrote. It is checked and then copied into the state
+    folder. The previous models are kept for `rollback`.
+    """
     from edge_fer.service.bundles import install_bundle
 
     print(f"Installed {install_bundle(bundle, _state_dir(flags))}. {_RESTART}")
@@ -64,7 +78,7 @@ def install(bundle: Path, **flags: Any) -> None:
 @models.command()
 @_STATE
 def rollback(**flags: Any) -> None:
-    """Go back to the bundle before the last switch."""
+    """Go back to the models that were in use before."""
     from edge_fer.service.bundles import roll_back
 
-    print(f"Back on {roll_back(_state_dir(flags))}. {_RESTART}")
+    print(f"Went back to {roll_back(_state_dir(flags))}. {_RESTART}")

@@ -45,13 +45,13 @@ def _matching(files: list[Labelled], only: str | None) -> list[Labelled]:
         raise InputError(f"--only is not a regular expression ({error}); correct it") from error
     if files := [file for file in files if pattern.search(file.path.name)]:
         return files
-    raise InputError(f"no file's name has {only!r} in it; change --only")
+    raise InputError(f"no file's name matches {only!r}; change --only")
 
 
 def print_problems(problems: list[str]) -> None:
     if problems:
         print(
-            f"{len(problems)} not usable, in whole or in part:",
+            f"{len(problems)} could not be used, in whole or in part:",
             *problems,
             sep="\n  ",
             file=sys.stderr,
@@ -65,19 +65,24 @@ def print_problems(problems: list[str]) -> None:
     type=click.Choice(["train", "validation", "test"]),
     default="test",
     show_default=True,
-    help="The part to score, of a set that has official parts.",
+    help="Which split to score, if the data set has official splits.",
 )
 @click.option(
     "--contender",
     type=click.Choice(["edge-fer", "plain-script"]),
     default="edge-fer",
     show_default=True,
-    help="Whose alerts to score. The plain script needs the mediapipe extra.",
+    help="Whose alerts to score: edge-fer's, or those of a simple MediaPipe baseline, which "
+    "needs the mediapipe pip extra.",
 )
 @options.recording
 @options.together(options.config, options.models, options.vote, options.seat, options.as_json)
 def evaluate(split: str, cropped: bool, contender: str, as_json: bool, **flags: Any) -> None:
-    """Measure expressions on labelled data, or alerts on a CSV of labelled video spans."""
+    """Measure accuracy on labelled pictures or videos.
+
+    DATA is a data set of expressions, or a CSV that says when alerts are due in your videos.
+    docs/data.md describes the layouts, and docs/driver-state.md says how alerts are scored.
+    """
     from edge_fer.evaluation import alerts, metrics
 
     settings = options.settings_from(**{key: flags.pop(key) for key in _SETTINGS_FLAGS})
@@ -85,7 +90,9 @@ def evaluate(split: str, cropped: bool, contender: str, as_json: bool, **flags: 
         result = alerts.evaluate_alerts(clips, _maker_of(contender, settings), settings.camera)
         text = alerts.describe(result)
     elif contender != "edge-fer":
-        raise InputError("the plain script has only alerts; give a CSV of spans with alert labels")
+        raise InputError(
+            "the plain script reads no expressions; give a CSV of video spans with alert labels"
+        )
     else:
         result = _score_expressions(examples_from(flags, settings.camera), split, cropped, settings)
         text = metrics.describe(result)
@@ -111,7 +118,7 @@ def _clips_with_alert_labels(flags: dict[str, Any], settings: "Settings") -> lis
         if path.name not in (VOTES_FILE, *PICTURE_FILES) and has_alert_labels(path, labels)
     ]
     if 0 < len(for_alerts) < len(paths):
-        raise InputError(f"only {for_alerts[0]} has alert labels; evaluate the rest apart from it")
+        raise InputError(f"only {for_alerts[0]} has alert labels; evaluate it separately")
     clips = [clip for path in for_alerts for clip in load_clips(path)]
     return _matching(clips, flags["only"]) if clips else []
 
@@ -144,13 +151,29 @@ def _one_word(context: click.Context, option: click.Parameter, text: str) -> str
 
 
 @click.command()
-@click.option("--label", required=True, callback=_one_word, help="The expression to be shown.")
-@click.option("--subject", required=True, callback=_one_word, help="A code for the person.")
-@click.option("--out", required=True, type=options.PATH, metavar="DATA", help="The data folder.")
-@click.option("--seconds", type=click.FloatRange(0.5, 3600), default=5.0, show_default=True)
+@click.option(
+    "--label", required=True, callback=_one_word, help="The expression that the person will show."
+)
+@click.option(
+    "--subject", required=True, callback=_one_word, help="Your code for the person, such as d01."
+)
+@click.option(
+    "--out",
+    required=True,
+    type=options.PATH,
+    metavar="DATA",
+    help="The data set to add the clip to. It has a folder for each label.",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0.5, 3600),
+    default=5.0,
+    show_default=True,
+    help="How long to record.",
+)
 @options.together(options.source, options.config, options.recording)
 def record(label: str, subject: str, out: Path, seconds: float, **flags: Any) -> None:
-    """Save a labelled clip from the camera, to train on.
+    """Record a labelled clip to train on.
 
     The clip shows the person's face, so ask them first. docs/privacy.md lists every command that
     saves or shows a face.

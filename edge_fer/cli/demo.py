@@ -39,10 +39,10 @@ To try it on yourself with a webcam: edge-fer run --source 0 --warn"""
     help="Also save the drive as an .avi or .webm video, to try the other commands on.",
 )
 def demo(as_json: bool, save: Path | None, **flags: Any) -> None:
-    """Show the events of a short simulated drive. This needs no camera.
+    """Show the events of a short simulated drive.
 
-    The frames are made from a public-domain portrait, and go through the same models and rules as
-    a camera's frames do.
+    This needs no camera. The frames are made from a public-domain portrait, and go through the same
+    models and rules as a camera's frames do.
     """
     from edge_fer.outputs.console import Console
     from edge_fer.service.daemon import Daemon

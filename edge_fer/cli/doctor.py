@@ -12,10 +12,18 @@ from edge_fer.cli.shell import print_json
 @click.command()
 @options.together(options.config, options.source, options.state_dir, options.mqtt, options.models)
 @options.together(options.recording, options.speed)
-@click.option("--warn", is_flag=True, help="Give one warning on each output, or else a sound.")
+@click.option(
+    "--warn",
+    is_flag=True,
+    help="Test each warning output that is set. If none is set, play the sound.",
+)
 @options.as_json
 def doctor(as_json: bool, warn: bool, **flags: Any) -> None:
-    """Check the camera, its mount, warnings, speed, store and broker, and give each fix."""
+    """Check an installation, and say how to fix it.
+
+    It checks the settings, models, event store, clock, camera, the camera's aim, warnings, speed
+    source and broker. Sit in the driver's seat and look at the road while it runs.
+    """
     from edge_fer.service.doctor.examine import examine
 
     failed = False

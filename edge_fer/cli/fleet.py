@@ -16,9 +16,17 @@ from edge_fer.errors import InputError, SettingsError
 
 @click.command()
 @options.together(options.mqtt, options.state_dir, options.config)
-@click.option("--share", metavar="GROUP", help="Divide the events among a group of collectors.")
+@click.option(
+    "--share",
+    metavar="GROUP",
+    help="Join this MQTT shared subscription, which divides the events among collectors.",
+)
 def collect(share: str | None, **flags: Any) -> None:
-    """Store every vehicle's events and last health from a broker, until stopped."""
+    """Store a fleet's events from an MQTT broker.
+
+    It runs until it is stopped. Read what it stored with `fleet`, `events` and `report`, giving
+    them the same --state-dir.
+    """
     from edge_fer.fleet.collector import Collector
 
     settings = options.settings_from(**flags)
@@ -51,7 +59,10 @@ def _print_vehicles(state_dir: Path, devices: tuple[str, ...] = ()) -> None:
 @click.command()
 @options.together(options.state_dir, options.config, options.devices, options.as_json)
 def fleet(devices: tuple[str, ...], as_json: bool, **flags: Any) -> None:
-    """List each vehicle's last health, and the events that have not arrived."""
+    """List each vehicle's health and missing events.
+
+    Give the --state-dir or --config that `collect` uses.
+    """
     import msgspec
 
     from edge_fer.fleet.vehicles import read_vehicles
@@ -76,10 +87,19 @@ def _seq_range(context: click.Context, option: click.Parameter, text: str | None
 
 @click.command()
 @options.together(options.state_dir, options.config, options.period)
-@click.option("--trip", "trips", multiple=True, help="Only this trip. May be repeated.")
-@click.option("--seq", callback=_seq_range, metavar="FIRST[-LAST]", help="Only these of a trip.")
-@click.option("--unsent", is_flag=True, help="Only those set aside, or logged with no broker set.")
-@click.option("--all", "everything", is_flag=True, help="Every stored event.")
+@click.option("--trip", "trips", multiple=True, help="Only the trip with this id. May be repeated.")
+@click.option(
+    "--seq",
+    callback=_seq_range,
+    metavar="FIRST[-LAST]",
+    help="Only these event numbers of the --trip.",
+)
+@click.option(
+    "--unsent",
+    is_flag=True,
+    help="Only events that the broker refused, or that were logged with no broker set.",
+)
+@click.option("--all", "everything", is_flag=True, help="Select every stored event.")
 def resend(
     since: datetime | None,
     until: datetime | None,
@@ -89,14 +109,20 @@ def resend(
     everything: bool,
     **flags: Any,
 ) -> None:
-    """On a vehicle: have stored events sent to the broker again, to fill a gap."""
+    """Send stored events to the broker again.
+
+    Run this on a vehicle, to fill a gap that `edge-fer fleet` reports. The events are queued, and
+    `edge-fer run` sends them.
+    """
     from edge_fer.store.history import Selection
     from edge_fer.store.resend import resend
 
     if seq and not trips:
-        raise click.UsageError("each trip has its own numbers; give --trip with --seq")
+        raise click.UsageError("each trip numbers its events from 1; give --trip with --seq")
     if not (since or until or trips or unsent or everything):
-        raise click.UsageError("say which events: --trip, --since, --until, --unsent or --all")
+        raise click.UsageError(
+            "no events are selected; give --trip, --since, --until, --unsent or --all"
+        )
     state_dir = options.stored_state_dir(flags)
     count = resend(state_dir, Selection(since, until, trips=trips, seq=seq), unsent)
     if not count:
@@ -106,8 +132,8 @@ def resend(
 
 @click.command()
 @options.together(options.state_dir, options.config, options.period, options.whose)
-@click.option("--all", "everything", is_flag=True, help="Every stored event.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
+@click.option("--all", "everything", is_flag=True, help="Select every stored event.")
+@click.option("--dry-run", is_flag=True, help="Say what would be erased, and erase nothing.")
 def erase(
     since: datetime | None,
     until: datetime | None,
@@ -117,12 +143,18 @@ def erase(
     dry_run: bool,
     **flags: Any,
 ) -> None:
-    """Erase for good the events that match all of the given driver, device and period."""
+    """Permanently erase stored events.
+
+    An event is erased if it matches every filter that you give. This changes one store, so run it
+    on each vehicle and on the collector.
+    """
     from edge_fer.fleet.erase import erase
     from edge_fer.store.history import Selection
 
     if everything == bool(since or until or devices or drivers):
-        raise click.UsageError("give any of --driver-id, --device, --since and --until, or --all")
+        raise click.UsageError(
+            "give either --all, or one or more of --driver-id, --device, --since and --until"
+        )
     state_dir = options.stored_state_dir(flags)
     erased = erase(state_dir, Selection(since, until, devices=devices, drivers=drivers), dry_run)
     verb = "Would erase" if dry_run else "Erased"

@@ -24,18 +24,18 @@ _STORE = options.together(options.state_dir, options.config, options.period, opt
     "types",
     multiple=True,
     type=click.Choice(["emotion", "status", "alert"]),
-    help="Only this type. May be repeated.",
+    help="Only events of this type. May be repeated.",
 )
 @click.option(
     "--alert",
     "alerts",
     multiple=True,
     type=click.Choice(get_args(Alert)),
-    help="Only this alert. May be repeated.",
+    help="Only alerts with this name. May be repeated.",
 )
-@click.option("--follow", "-f", is_flag=True, help="Then wait, and list each new event.")
+@click.option("--follow", "-f", is_flag=True, help="Keep running, and list each new event.")
 @options.as_json
-@click.option("--csv", "as_csv", is_flag=True, help="A table for a spreadsheet.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
 def events(
     since: datetime | None,
     until: datetime | None,
@@ -69,7 +69,7 @@ def events(
 def _print_events(
     pages: Iterable[list[bytes]], as_json: bool, as_csv: bool, of_fleet: bool
 ) -> bool:
-    """False if a person is left with nothing to read."""
+    """Returns False if nothing was printed and the reader is a person, who needs to be told."""
     from edge_fer.events.words import readable_line
     from edge_fer.store.history import decode_pages, readable
     from edge_fer.views.spreadsheet import write_csv
@@ -97,9 +97,12 @@ def _zone(context: click.Context, option: click.Parameter, name: str) -> tzinfo:
 
 @click.command()
 @_STORE
-@click.option("--out", required=True, type=options.PATH, help="The page to write: trip.html")
+@click.option("--out", required=True, type=options.PATH, help="The HTML file to write.")
 @click.option(
-    "--time-zone", default="UTC", callback=_zone, help="Show times as in, say, Europe/Berlin."
+    "--time-zone",
+    default="UTC",
+    callback=_zone,
+    help="Show times in this zone, such as Europe/Berlin.  [default: UTC]",
 )
 def report(
     since: datetime | None,
@@ -110,7 +113,10 @@ def report(
     time_zone: tzinfo,
     **flags: Any,
 ) -> None:
-    """Write one self-contained page about the stored trips, the worst first."""
+    """Write an HTML report on the stored trips.
+
+    The trips with the most serious alerts come first.
+    """
     from edge_fer.store.history import Selection
     from edge_fer.views.report import write_report
 

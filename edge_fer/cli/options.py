@@ -49,7 +49,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
             moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
     except (ValueError, OverflowError):
         raise click.BadParameter(
-            "write 2027-01-31, 2027-01-31T08:00+01:00, or 2h for ago"
+            "write a time such as 2027-01-31 or 2027-01-31T08:00+01:00, or 2h for two hours ago"
         ) from None
     moment = moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
     period = {**context.params, option.name: moment}
@@ -65,31 +65,60 @@ def _text(context: click.Context, option: click.Parameter, names: tuple[str, ...
     return names
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
-config = click.option("--config", type=PATH, help="A TOML settings file. Flags override it.")
-state_dir = click.option("--state-dir", type=PATH, help="The folder of the event store.")
-models = click.option("--models", type=PATH, metavar="BUNDLE", help="Not the shipped models.")
-mqtt = click.option("--mqtt", metavar="mqtt[s]://HOST:PORT", help="The MQTT broker.")
+as_json = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, one object on each line."
+)
+config = click.option(
+    "--config", type=PATH, help="Read settings from this TOML file. Other options override it."
+)
+state_dir = click.option(
+    "--state-dir",
+    type=PATH,
+    help="The folder in which events are stored.  [default: ~/.local/state/edge-fer]",
+)
+models = click.option(
+    "--models",
+    type=PATH,
+    metavar="FOLDER",
+    help="Use the expression models in this folder, which `edge-fer convert` wrote.",
+)
+mqtt = click.option("--mqtt", metavar="mqtt[s]://HOST:PORT", help="The address of the MQTT broker.")
 source = click.option(
     "--source",
-    help="A video, a folder of frames, a USB camera's number, picamera, jetson or rtsp://…",
+    help="Where frames come from: a video file, a folder of pictures, a USB camera's number (0"
+    " is the first), picamera, jetson, rtsp://HOST/PATH or gst:PIPELINE.",
 )
 speed = click.option(
     "--speed",
     metavar="SOURCE",
-    help="gpsd or obd:PORT; for a replay, a CSV of times and speeds.",
+    help="Where the vehicle's speed comes from: gpsd, or obd:PORT for an OBD-II adapter. With "
+    "a video file, give a CSV of times and speeds.",
 )
 vote = click.option(
-    "--vote", metavar="RULE", help="sum, majority, majority-right-eye or majority-mouth."
+    "--vote",
+    metavar="RULE",
+    help="How to combine the expressions read from the two eyes and the mouth: sum (of their "
+    "scores) or majority. If all three disagree, majority takes the left eye's label; "
+    "majority-right-eye and majority-mouth take that part's.  [default: the models' own "
+    "rule]",
 )
-landmarks = click.option("--landmarks", metavar="KIND", help="litert, or the mediapipe package.")
-seat = click.option("--seat", metavar="SIDE", help="Where the driver is: left, right or any.")
+landmarks = click.option(
+    "--landmarks",
+    metavar="KIND",
+    help="What finds the face: litert (built in), or mediapipe (that package, if installed).  "
+    "[default: litert]",
+)
+seat = click.option(
+    "--seat",
+    metavar="SIDE",
+    help="Which half of the picture the driver is in: left, right or any.  [default: any]",
+)
 reading = together(models, vote, landmarks, seat)
 fps = click.option(
     "--fps",
     type=float,
-    help="Frames a second: the most to read from a camera, or the rate of a folder of frames "
-    "(both 15 by default), or the rate of a raw stream such as .h264.",
+    help="Frames a second. For a camera, the most to read (default 15). For a folder of pictures "
+    "(default 15) or a raw stream such as .h264, the rate at which it was recorded.",
 )
 track = click.option(
     "--track",
@@ -99,14 +128,31 @@ track = click.option(
 )
 recording = together(fps, track)
 cropped = click.option(
-    "--cropped", is_flag=True, help="Score each picture as a face, even with no landmarks found."
+    "--cropped",
+    is_flag=True,
+    help="Treat each picture as a cropped face, even if no face is detected in it.",
 )
 period = together(
-    click.option("--since", callback=_moment, metavar="TIME", help="A UTC time, or 30m, 2h, 7d."),
-    click.option("--until", callback=_moment, metavar="TIME", help="Likewise, not included."),
+    click.option(
+        "--since",
+        callback=_moment,
+        metavar="TIME",
+        help="Only events from this time on. Give a UTC date or time, such as 2027-01-31T08:00, or"
+        " how long ago, such as 30m, 2h or 7d.",
+    ),
+    click.option(
+        "--until",
+        callback=_moment,
+        metavar="TIME",
+        help="Only events before this time. Write it as for --since.",
+    ),
 )
 devices = click.option(
-    "--device", "devices", multiple=True, callback=_text, help="Only this vehicle. May be repeated."
+    "--device",
+    "devices",
+    multiple=True,
+    callback=_text,
+    help="Only the vehicle with this name. May be repeated.",
 )
 whose = together(
     devices,
@@ -114,27 +160,35 @@ whose = together(
         *("--driver-id", "--driver", "drivers"),
         multiple=True,
         callback=_text,
-        help="Only this driver. May be repeated.",
+        help="Only the driver with this id. May be repeated.",
     ),
 )
 data = together(
     click.argument("data", nargs=-1, required=True, type=PATH),
-    click.option("--contempt", is_flag=True, help="Keep contempt in CK+, FER+ and AffectNet."),
+    click.option(
+        "--contempt",
+        is_flag=True,
+        help="Keep the label contempt, which is otherwise left out of CK+, FER+ and AffectNet.",
+    ),
     click.option(
         "--last-frames",
         type=click.IntRange(1),
         default=3,
         show_default=True,
-        help="CK+: frames from the end of each sequence.",
+        help="For CK+: how many frames to take from the end of each sequence.",
     ),
     click.option(
         "--neutral-frames",
         type=click.IntRange(0),
         default=1,
         show_default=True,
-        help="CK+: frames from its start, as neutral.",
+        help="For CK+: how many frames to take from the start of each sequence, as neutral.",
     ),
-    click.option("--only", metavar="REGEX", help="Keep the files whose names this is found in."),
+    click.option(
+        "--only",
+        metavar="REGEX",
+        help="Use only the files whose names contain a match for this regular expression.",
+    ),
     cropped,
 )
 

@@ -13,9 +13,17 @@ from edge_fer.cli.shell import print_json
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=options.PATH)
 @options.cropped
-@click.option("--neutral", type=options.PATH, metavar="PICTURE", help="The same person at rest.")
 @click.option(
-    "--annotate", type=options.PATH, metavar="DIR", help="Save pictures with the overlay."
+    "--neutral",
+    type=options.PATH,
+    metavar="PICTURE",
+    help="Compare each expression with this picture of the same person's relaxed face.",
+)
+@click.option(
+    "--annotate",
+    type=options.PATH,
+    metavar="DIR",
+    help="Save a copy of each picture in this folder, with the readings drawn on it.",
 )
 @options.together(options.models, options.vote, options.landmarks, options.seat, options.as_json)
 def predict(
@@ -26,7 +34,10 @@ def predict(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Read the expression in pictures, and in folders of them."""
+    """Read the facial expression in pictures.
+
+    PATHS are picture files, or folders of them.
+    """
     from tqdm import tqdm
 
     from edge_fer.cli.predictor import Predictor, check_copies, describe, list_pictures

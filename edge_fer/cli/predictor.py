@@ -1,4 +1,4 @@
-"""The work of `predict`: from a path to its line."""
+"""The work of `predict`: it reads each picture, and builds its line of output."""
 
 import threading
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ _FIELDS = (
 
 
 class Picture(NamedTuple):
+    """A picture to read, and the name for its annotated copy."""
+
     path: Path
     copy_name: Path  # of its annotated copy, unlike any other's
 
@@ -49,7 +51,7 @@ def check_copies(pictures: Sequence[Picture], folder: Path) -> None:
 
 
 class Predictor(threading.local):
-    """Each thread gets its own models."""
+    """Reads pictures for `predict`. Each thread gets its own models."""
 
     def __init__(
         self, settings: Settings, cropped: bool, neutral: Path | None, annotate: Path | None

@@ -22,18 +22,26 @@ from edge_fer.cli.shell import logging_in_background, with_progress
     options.reading,
 )
 @options.speed
-@click.option("--warn", is_flag=True, help="Sound warnings. A replay then plays at its true speed.")
-@click.option("--device", help="This vehicle's name in events and topics.")
-@click.option("--driver-id", help="The driver's name or number in events.")
-@click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
+@click.option("--warn", is_flag=True, help="Play warning sounds. A video then plays in real time.")
+@click.option("--device", help="The name of this vehicle, for events and MQTT topics.")
+@click.option("--driver-id", help="The driver's name or number, to add to each event.")
+@click.option(
+    "--emotion/--no-emotion",
+    default=None,
+    help="Whether to read expressions. Alerts work either way.",
+)
 @click.option(
     "--preview/--no-preview",
     default=None,
-    help="Serve a live page that shows the face. A replay then plays at its true speed.",
+    help="Show the camera's picture on a local web page. A video then plays in real time.",
 )
 @options.as_json
 def run(as_json: bool, warn: bool, **flags: Any) -> None:
-    """Watch a camera or replay a file; warn the driver, and log, show and publish the events."""
+    """Watch the driver through a camera or in a video.
+
+    Each event is printed and stored, and is published over MQTT if a broker is set. Reading a file,
+    and not a camera, is called a replay. Press Ctrl-C to stop.
+    """
     from edge_fer.outputs.console import Console
     from edge_fer.sources.choose import camera_opener
     from edge_fer.vehicle.settings import is_speed_table
@@ -41,7 +49,9 @@ def run(as_json: bool, warn: bool, **flags: Any) -> None:
     settings = options.settings_from(sound=warn or None, **flags)
     open_camera = camera_opener(settings.camera)
     if open_camera is None and flags["speed"] and not is_speed_table(flags["speed"]):
-        raise click.UsageError("a replay's --speed is a .csv file of times and speeds")
+        raise click.UsageError(
+            "a replay cannot use a live speed; give --speed a .csv file of times and speeds"
+        )
     with logging_in_background():
         if open_camera is None:
             _replay(settings.for_replay(flags["mqtt"], warn), Console(as_json))

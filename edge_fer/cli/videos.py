@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 _REPLAY = options.together(
     click.argument("video", type=options.PATH),
-    click.option("--speed", "speeds", type=options.PATH, help="A CSV of times and speeds."),
+    click.option(
+        "--speed", "speeds", type=options.PATH, help="A CSV of times and the vehicle's speeds."
+    ),
     options.config,
     options.recording,
     options.reading,
@@ -48,10 +50,10 @@ class _Replay:
 
 
 @click.command()
-@click.option("--out", required=True, type=options.PATH, help="The video to write: .webm")
+@click.option("--out", required=True, type=options.PATH, help="The .webm or .avi video to write.")
 @_REPLAY
 def annotate(video: Path, out: Path, **flags: Any) -> None:
-    """Write a copy of a video with the overlay on every frame."""
+    """Copy a video, with the readings drawn on it."""
     from edge_fer.sources.writer import write_video
     from edge_fer.views.overlay import draw_monitor
 
@@ -72,11 +74,14 @@ def annotate(video: Path, out: Path, **flags: Any) -> None:
 
 @click.command()
 @_REPLAY
-@click.option("--emotion/--no-emotion", default=None, help="Whether to infer emotion at all.")
-@click.option("--csv", "as_csv", is_flag=True, help="A table for a spreadsheet. The default.")
+@click.option("--emotion/--no-emotion", default=None, help="Whether to read expressions.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV. This is the default.")
 @options.as_json
 def signals(as_csv: bool, as_json: bool, **flags: Any) -> None:
-    """Write what is seen in each frame of a video: pose, gaze, eyes, mouth and expression."""
+    """Write the measurements of every frame of a video.
+
+    Each row has the head's direction, the gaze, the eyes, the mouth and the expression scores.
+    """
     from edge_fer.views.signals import signal_row
     from edge_fer.views.spreadsheet import cell
 

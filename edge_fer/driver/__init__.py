@@ -1,1 +1,1 @@
-"""From observations over time to events. It is handed timestamps, and touches no clock."""
+"""Turns what is seen in each frame into events. It is given timestamps, and reads no clock."""

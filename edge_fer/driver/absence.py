@@ -21,7 +21,10 @@ class _Sighting(Struct, frozen=True):
 
 
 class Absence:
-    """Give it every frame: `see` those with a face, and `presume` for the others."""
+    """Decides what to presume about a driver whose face is out of view.
+
+    Call `see` for each frame that shows the face, and `presume` for each frame that does not.
+    """
 
     def __init__(self) -> None:
         self._sightings: deque[_Sighting] = deque()  # the last before the face was lost
@@ -48,7 +51,7 @@ class Absence:
             self._sightings.popleft()
 
     def presume(self, moment: Moment) -> Moment:
-        """The moment, with what is presumed of the driver filled in."""
+        """Returns the moment with the driver presumed asleep or looking away, if that applies."""
         self._note_speed(moment)
         if self._sightings:
             self._way_out = self._way_out_of_view(moment)

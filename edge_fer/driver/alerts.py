@@ -4,6 +4,8 @@ from edge_fer.events.kinds import Alert, AlertEvent, Cause
 
 
 class Alerts:
+    """The set of open alerts. It creates their start and end events."""
+
     def __init__(self) -> None:
         self.open: dict[Alert, AlertEvent] = {}  # each one's start
         self._count = 0
@@ -18,7 +20,7 @@ class Alerts:
         return self.open[alert]
 
     def end(self, alert: Alert, time_s: float, ended_s: float, reason: str | None) -> AlertEvent:
-        """An end's `began_s` is when the thing stopped."""
+        """Closes an alert. `ended_s`, when the danger stopped, becomes the event's `began_s`."""
         start = self.open.pop(alert)
         self._ended_s[alert] = ended_s = max(ended_s, start.began_s)
         duration_s = ended_s - start.began_s

@@ -12,7 +12,7 @@ ROUNDING_S = 1e-6
 
 
 class Debouncer(Generic[Value]):
-    """A value that changes only when another has outweighed it for long enough."""
+    """Debounces a value: it changes only after a new value has been seen for long enough."""
 
     def __init__(self, value: Value) -> None:
         self.value = value
@@ -22,7 +22,7 @@ class Debouncer(Generic[Value]):
         self._last_s = 0.0
 
     def update(self, time_s: float, seen: Value, hold_s: float) -> bool:
-        """Whether the value has just become `seen`."""
+        """Takes one frame's value. Returns True if the debounced value has just changed to it."""
         passed_s = time_s - self._last_s
         # Time counts for what the last frame showed: against every rival, or for one.
         if self._rivals and self._last == self.value:
@@ -50,7 +50,10 @@ class Debouncer(Generic[Value]):
 
 
 class Episode:
-    """Times one stretch of something, such as a closure. Unknown time counts neither way."""
+    """A timer for one stretch of a condition, such as closed eyes.
+
+    Time during which the condition is unknown neither lengthens the episode nor counts against it.
+    """
 
     def __init__(self) -> None:
         self.is_on = False
@@ -61,7 +64,11 @@ class Episode:
         self._against_s = self._lapse_s = self._unknown_s = 0.0
 
     def update(self, time_s: float, holds: bool | None, release_s: float, forget_s: float) -> None:
-        """It ends when it has been seen not to hold for `release_s`, or unknown for `forget_s`."""
+        """Takes one frame's condition, which is None if unknown.
+
+        The episode ends when the condition has been false for `release_s`, or unknown for
+        `forget_s`.
+        """
         # The time since the last frame counts for what that frame showed.
         passed_s, last = time_s - self._last_s, self._last
         self._last, self._last_s = holds, time_s
@@ -93,14 +100,14 @@ class Episode:
 
 
 class RecentSpans:
-    """How much of a sliding window is covered by spans of time."""
+    """A sliding window that adds up the spans of time in it, such as glances."""
 
     def __init__(self, window_s: float) -> None:
         self._window_s = window_s
         self._spans: deque[list[float]] = deque()
 
     def cover(self, began_s: float, until_s: float) -> None:
-        """Adds a span, or lengthens the last one if it reaches this beginning."""
+        """Adds a span, or extends the last span if the two touch."""
         if self._spans and self._spans[-1][1] >= began_s - ROUNDING_S:
             self._spans[-1][1] = until_s
         else:
@@ -110,7 +117,7 @@ class RecentSpans:
         self._spans.clear()
 
     def within(self, now_s: float) -> tuple[int, float, float]:
-        """The number of spans, their total length, and the beginning of the first."""
+        """Returns the number of spans in the window, their total length, and the first's start."""
         from_s = now_s - self._window_s
         while self._spans and self._spans[0][1] <= from_s:
             self._spans.popleft()

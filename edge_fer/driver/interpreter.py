@@ -17,7 +17,7 @@ from edge_fer.perception.visibility import HEAD_TURNED
 
 
 class Interpreter:
-    """Turns one person's observations into moments."""
+    """Decides for each frame whether one person has closed eyes, is yawning or is looking away."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A `Moment`: one observation as the policy understands it. It is what the rules read."""
+"""The `Moment`, which is the input of every alert rule."""
 
 from collections.abc import Collection
 
@@ -10,7 +10,7 @@ from edge_fer.perception.visibility import FACE_LOST, HEAD_TURNED, NO_DRIVER, Vi
 
 
 class Moment(Struct, frozen=True):
-    """What the policy makes of one frame. None means unknown."""
+    """One frame's observation, with its meaning: closed eyes, a yawn, a glance. None is unknown."""
 
     observation: Observation
     time_s: float
@@ -31,7 +31,7 @@ class Moment(Struct, frozen=True):
 
     @property
     def visibility(self) -> Visibility:
-        """The frame's own, unless the seat looks empty and the driver is presumed to be in it."""
+        """The frame's visibility, with `no_driver` replaced if the driver is presumed present."""
         seen = self.observation.visibility
         if seen == NO_DRIVER and self.presumed_asleep:
             return FACE_LOST

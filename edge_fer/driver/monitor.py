@@ -1,4 +1,4 @@
-"""One frame of a stream in, the events that it causes out."""
+"""`Monitor`, the public class that turns a stream of frames into events."""
 
 import math
 from pathlib import Path
@@ -19,7 +19,7 @@ from edge_fer.perception.visibility import CAMERA_LOST, STOPPED, Visibility
 
 
 class Snapshot(NamedTuple):
-    """What was made of the latest frame, for whoever draws it."""
+    """The monitor's state after the latest frame, for the overlay and the mount check."""
 
     face: Face | None
     observation: Observation | None
@@ -31,9 +31,10 @@ class Snapshot(NamedTuple):
 
 
 class Monitor:
-    """Watches a driver in a stream of frames, and returns events.
+    """A driver monitor: it takes frames, and returns emotion, status and alert events.
 
-    Give it one stream, from one thread. The same frames and times give the same events.
+    Call `step` for each frame, and `stop` at the end. Use one monitor for each stream, from one
+    thread. The same frames and times always give the same events.
     """
 
     def __init__(
@@ -46,7 +47,12 @@ class Monitor:
         min_speed_kmh: float = MIN_SPEED_KMH,
         remembered_pose: tuple[float, float] | None = None,
     ) -> None:
-        """`remembered_pose` is the `resting_pose` of an earlier trip with this camera."""
+        """Loads the models.
+
+        `models` is a folder of retrained expression models, or None for the shipped ones. `vote`
+        and `landmarks` are as in `Recognizer`. Below `min_speed_kmh` the vehicle counts as parked.
+        `remembered_pose` is the `resting_pose` of an earlier trip with the same camera.
+        """
         self.settings = settings or DriverSettings()
         self.recognizer = Recognizer(
             models, vote=vote, landmarks=landmarks, seat=self.settings.seat
@@ -59,9 +65,10 @@ class Monitor:
         self._last_s = -math.inf
 
     def step(self, frame_bgr: Image, time_s: float, speed_kmh: float | None = None) -> list[Event]:
-        """`time_s` is the frame's capture time, on any clock that does not go back.
+        """Reads one frame, and returns the events that it causes. Usually there are none.
 
-        `speed_kmh` is the vehicle's speed, or None if that is not known.
+        `time_s` is when the frame was captured, on any clock that never goes backwards. `speed_kmh`
+        is the vehicle's speed, or None if that is not known.
         """
         if not self._last_s <= time_s < math.inf:
             raise InputError(
@@ -80,16 +87,17 @@ class Monitor:
 
     @property
     def status(self) -> Visibility | None:
-        """None before the first status event."""
+        """The current status and its reason, or None before the first status event."""
         return self.policy.status.visibility
 
     @property
     def resting_pose(self) -> Direction | None:
-        """The head's yaw and pitch for the road, once it has been held for long enough to keep."""
+        """The yaw and pitch at which this driver faces the road, or None until that is certain."""
         resting = self.policy.resting
         return resting.head if resting.is_settled else None
 
     def snapshot(self) -> Snapshot:
+        """Returns the state after the latest frame. Another thread may keep and read it."""
         policy = self.policy
         face = None if self.observation is None else self._observer.face
         return Snapshot(
@@ -98,11 +106,14 @@ class Monitor:
         )  # fmt: skip
 
     def camera_lost(self, time_s: float) -> list[Event]:
-        """Ends the open alerts and says so, once, until frames come again."""
+        """Reports that frames have stopped: returns an end for each open alert, and the status.
+
+        Further calls return nothing until a new frame has come.
+        """
         began_s = self._last_s if self._last_s > -math.inf else time_s
         self.observation = None
         return self.policy.interrupt(time_s, began_s, CAMERA_LOST)
 
     def stop(self, time_s: float) -> list[Event]:
-        """Ends the open alerts and the stream."""
+        """Ends the stream: returns an end for each open alert, and the status `stopped`."""
         return self.policy.interrupt(time_s, time_s, STOPPED)

@@ -1,4 +1,4 @@
-"""The alert policy: observations in, events out. Nothing else opens or ends an alert."""
+"""The alert policy, which turns observations into events. Only it opens and ends alerts."""
 
 import math
 
@@ -20,6 +20,8 @@ from edge_fer.perception.visibility import CAMERA_LOST, NO_DRIVER, WATCHING, Vis
 
 
 class Policy:
+    """Runs every alert rule on each observation, and keeps the status and the open alerts."""
+
     def __init__(
         self,
         settings: thresholds.DriverSettings,
@@ -75,7 +77,7 @@ class Policy:
         return events and self._with_speed(events)
 
     def interrupt(self, time_s: float, began_s: float, visibility: Visibility) -> list[Event]:
-        """Frames have stopped coming, since `began_s`."""
+        """Ends the open alerts and reports the new status, as no frame has come since `began_s`."""
         events = self._end_all(time_s, began_s, visibility.status)
         self._emotion.forget()
         status = self.status.interrupt(time_s, began_s, visibility, self.resting.ready)
@@ -108,7 +110,7 @@ class Policy:
             list(rule.conditions(moment))  # Only a real frame can start or end an alert.
 
     def _apply(self, condition: Condition, now: Moment) -> list[Event]:
-        """For a condition that holds, or whose alert is open."""
+        """Starts, escalates or ends the alert of a condition that holds or is already alerted."""
         alert, time_s = condition.alert, now.time_s
         if condition.holds:
             start, events = self._alerts.open.get(alert), []
@@ -129,7 +131,7 @@ class Policy:
         return []
 
     def _why_unconfirmed(self, alert: Alert, now: Moment) -> str | None:
-        """The reason for ending an alert that can no longer be told, once it is time to."""
+        """Returns a reason to end an alert that has gone unconfirmed for too long, or else None."""
         visibility = now.visibility
         if visibility == NO_DRIVER == self.status.visibility:
             return "no_driver"

@@ -20,13 +20,13 @@ _LEVEL_DEG = -5.0
 
 
 class Offset(Struct, frozen=True):
-    """How far a direction is from the resting one, as shares of the limits for a glance."""
+    """How far a direction is from the resting pose. A value of 1 is the threshold for a glance."""
 
     aside: float = 0.0
     down: float = 0.0
 
     def cause(self, share: float) -> Cause | None:
-        """Which way it is, if it is past this share of either limit."""
+        """Returns `head_down` or `head_aside` if either offset is above `share`, or else None."""
         if self.aside <= share and self.down <= share:
             return None
         return "head_down" if self.down >= self.aside else "head_aside"
@@ -49,7 +49,11 @@ class _Estimate:
 
 
 class RestingPose:
-    """The pose that the driver holds most. A long glance does not replace it."""
+    """An estimate of the head's direction when the driver watches the road.
+
+    It is the pose that the driver holds most, so a long glance does not replace it. A different
+    pose that is being held, and may come to replace it, is called the rival.
+    """
 
     def __init__(self, settings: thresholds.DriverSettings, remembered: Direction | None) -> None:
         """`remembered` is the resting pose of an earlier trip."""
@@ -92,7 +96,7 @@ class RestingPose:
         return Offset(abs(offset.real) / aside_deg, -offset.imag / self._settings.away_down_deg)
 
     def learn(self, seen: Observation, head: Direction, face_px: int, passed_s: float) -> bool:
-        """Returns whether another pose has just replaced the resting one."""
+        """Learns from one frame. Returns True if a new pose has just replaced the resting pose."""
         now = complex(*head)
         pose = self._pose = self._pose or _Estimate(now)
         offset, settings = now - pose.value, self._settings
@@ -125,7 +129,7 @@ class RestingPose:
         return True
 
     def _weaken_rival(self, passed_s: float) -> None:
-        """So that a day's mirror checks never add up."""
+        """Lets the rival's time decay, so that a day's mirror checks never add up to a new pose."""
         if self._rival is not None:
             self._rival.held_s -= passed_s
             if self._rival.held_s <= 0:
@@ -141,7 +145,7 @@ class RestingPose:
         return max(needed_s, thresholds.HIGHER_POSE_MIN_S) if is_higher else needed_s
 
     def _is_down(self, seen: Observation, pose: _Estimate, now: complex) -> bool:
-        """A lower pose with the lids up is no lowered head: the estimate or the camera is off."""
+        """Whether the head is lowered. If the eyes are wide open, the estimate is wrong instead."""
         if seen.lids_up or self._memory_prefers(now, pose):
             return False
         down = (pose.value - now).imag / self._settings.away_down_deg

@@ -1,4 +1,4 @@
-"""Debounces what can be seen, into status events."""
+"""Debounces each frame's visibility into status events."""
 
 import math
 
@@ -10,6 +10,8 @@ from edge_fer.perception.visibility import NO_DRIVER, WATCHING, Visibility
 
 
 class StatusFilter:
+    """The debounced status, with its `limits`: the things that cannot be watched at present."""
+
     def __init__(self, settings: thresholds.DriverSettings) -> None:
         self._settings = settings
         self._visibility: Debouncer[Visibility | None] = Debouncer(None)
@@ -29,7 +31,7 @@ class StatusFilter:
         self.limits: tuple[Limit, ...] = ()
 
     def update(self, now: Observation, visibility: Visibility, ready: bool) -> StatusEvent | None:
-        """An event if the status, a limit or the readiness of the resting pose has changed."""
+        """Returns an event if the status, a limit or `pose_ready` has changed, or else None."""
         time_s = began_s = now.time_s
         self._first_s, last_s = min(self._first_s, time_s), min(self._last_s, time_s)
         if self._visibility.update(time_s, visibility, self._hold_s(visibility)):

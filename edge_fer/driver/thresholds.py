@@ -1,7 +1,7 @@
-"""Every timer and limit of the alert policy, each with its source.
+"""Every timer and threshold of the alert policy, each with its source.
 
-"Euro NCAP" is its Driver Engagement protocol, as third parties summarise it. "Ours" is judgement,
-checked on the labelled drives.
+"Euro NCAP" means its Driver Engagement protocol, as third parties summarise it. "Ours" means our
+own judgement, checked on the labelled videos of drivers.
 """
 
 from typing import Annotated, Literal
@@ -18,7 +18,11 @@ Degrees = Annotated[float, Meta(gt=0, le=90)]
 
 
 class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The thresholds that a user may change. docs/driver-state.md explains each."""
+    """The settings of a `Monitor`: where the driver sits, and the thresholds of the alerts.
+
+    They are the keys of `[driver]` in the settings file, and docs/driver-state.md explains each. A
+    bad value raises `SettingsError`.
+    """
 
     seat: SeatSetting = "any"
     emotion: bool = True
@@ -58,7 +62,9 @@ class DriverSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             ("distracted_s", "distracted_window_s"),
         ):
             if getattr(self, shorter) >= getattr(self, longer):
-                raise SettingsError(f"driver.{shorter} is not below driver.{longer}; change one")
+                raise SettingsError(
+                    f"driver.{shorter} must be less than driver.{longer}; change one"
+                )
 
 
 # Eyes. All ours.

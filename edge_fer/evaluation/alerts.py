@@ -33,7 +33,7 @@ _OVERHANG_S = 2.0
 
 
 class Contender(Protocol):
-    """What is scored: a `Monitor`, or something to compare it with."""
+    """The interface of whatever is scored: a `Monitor`, or a baseline to compare it with."""
 
     def step(self, frame_bgr: Image, time_s: float) -> list[Event]: ...
 
@@ -41,7 +41,7 @@ class Contender(Protocol):
 
 
 class Outcome(NamedTuple):
-    """What became of one span that had to be alerted, or one false alert."""
+    """One result: a span that was found or missed, or a false alert."""
 
     verdict: str  # found, missed or false
     video: str
@@ -54,6 +54,8 @@ class Outcome(NamedTuple):
 
 
 class ClipScore(NamedTuple):
+    """The results of one video, and how many of its seconds were scored."""
+
     subject: str
     scored_s: float
     outcomes: list[Outcome]
@@ -121,7 +123,7 @@ def _play(clip: Clip, contender: Contender, camera: CameraSettings) -> tuple[Cli
     length_s = time_s + 1 / recording.fps
     overhangs = any(s.end_s > length_s + _OVERHANG_S for s in clip.spans if s.label != UNSURE)
     if overhangs and not damage:
-        raise InputError(f"{clip.path} ends at {length_s:.1f} s, before a span does; check it")
+        raise InputError(f"{clip.path} ends at {length_s:.1f} s, before a span ends; check the CSV")
     score = score_clip(clip, events + contender.stop(time_s), length_s)
     return score._replace(scored_s=max(score.scored_s - lost_s, 0.0)), damage
 
@@ -129,7 +131,10 @@ def _play(clip: Clip, contender: Contender, camera: CameraSettings) -> tuple[Cli
 def evaluate_alerts(
     clips: Sequence[Clip], new_contender: Callable[[], Contender], camera: CameraSettings
 ) -> dict[str, Any]:
-    """A damaged or unreadable clip is listed under `problems`. Spans not seen count as missed."""
+    """Scores the alerts in every clip, with a new contender for each.
+
+    A damaged or unreadable clip is listed under `problems`, and its unread spans count as missed.
+    """
     unread = []
 
     def score(clip: Clip) -> tuple[ClipScore, str | None]:

@@ -40,9 +40,10 @@ class Judge:
 def paired_with_neutral(
     examples: Sequence[Example], has_face: Sequence[bool]
 ) -> tuple[dict[int, int], list[str]]:
-    """For each example's index, that of its subject's first neutral face; and who has none.
+    """Pairs each example with its subject's first neutral picture, and lists those that have none.
 
-    That first picture is not paired, since two equal channels would reveal that it is neutral.
+    Pairs are given by index. The neutral picture itself is not paired, since two equal channels
+    would reveal that it is neutral.
     """
     neutral_of: dict[str, int] = {}
     for index, example in enumerate(examples):
@@ -64,7 +65,7 @@ def paired_with_neutral(
 
 
 class _Scorer(threading.local):
-    """Each thread has its own networks."""
+    """Scores pictures. Each thread gets its own networks."""
 
     def __init__(self, models: Path | None, rule: VoteRule | None) -> None:
         self.reader = ExpressionReader(models)
@@ -89,7 +90,10 @@ def evaluate(
     cropped: bool,
     camera: CameraSettings | None = None,
 ) -> dict[str, Any]:
-    """An unreadable or faceless picture is listed under `problems`, and counts as wrong."""
+    """Scores the expression models on labelled examples.
+
+    A picture that is unreadable or shows no face is listed under `problems`, and counts as wrong.
+    """
     scorer = _Scorer(models, rule)
     bundle = scorer.reader.bundle
     needs_neutral = bundle.manifest.needs_neutral
@@ -109,8 +113,12 @@ def evaluate(
     else:
         answers = dict(enumerate(results)) | answers
     if not answers:
-        raise InputError("no picture could be scored; give each subject more than a neutral one")
+        raise InputError(
+            "no picture could be scored; give each subject a picture besides the neutral one"
+        )
     summary = summarise([examples[index].label for index in answers], list(answers.values()))
     unknown = sorted({example.label for example in examples} - set(bundle.manifest.labels))
-    problems += [f"the bundle has no label {label!r}; those count as wrong" for label in unknown]
+    problems += [
+        f"the models have no label {label!r}, so its pictures count as wrong" for label in unknown
+    ]
     return {"models": bundle.id, **summary, "problems": problems}

@@ -13,6 +13,8 @@ SPAN_FPS = 3
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Example:
+    """A picture or video frame, with its label and the person that it shows."""
+
     path: Path
     label: str
     subject: str

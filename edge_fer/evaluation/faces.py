@@ -101,7 +101,7 @@ def find_faces(
     cropped: bool = False,
     camera: CameraSettings | None = None,
 ) -> Iterator[Kept | InputError]:
-    """For each example in order, what `keep` makes of its face, or why it has none."""
+    """For each example in order, gives the result of `keep` on its face, or why it has no face."""
     _LandmarkCache().close()  # Made once, before the threads race to.
     videos: dict[int, VideoFile] = {}
     worker = _Worker(camera or CameraSettings(), videos)

@@ -13,6 +13,8 @@ _CALIBRATION_BINS = 15
 
 
 class Answer(NamedTuple):
+    """The predicted label for one picture, with what each voter and each vote rule would choose."""
+
     label: str
     confidence: float
     others: dict[str, str]  # each voter's label, and each vote rule's
@@ -29,7 +31,7 @@ def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> fl
 
 
 def summarise(truths: Sequence[str], answers: Sequence[Answer]) -> dict[str, Any]:
-    """A picture without a face counts as wrong."""
+    """Computes the metrics. A picture in which no face was found counts as wrong."""
     pairs = list(zip(truths, answers, strict=True))
     right = [truth == answer.label for truth, answer in pairs]
     counts = Counter((truth, answer.label) for truth, answer in pairs)

@@ -19,7 +19,7 @@ _LABELS = dict(
 
 
 def rafdb_example(picture: Path, label: str) -> Example:
-    """The set names no people, so each picture is a subject of its own."""
+    """Makes one example. RAF-DB does not name people, so each picture is its own subject."""
     is_test = picture.name.startswith("test")
     return Example(picture, label, picture.stem, split="test" if is_test else "train", cropped=True)
 

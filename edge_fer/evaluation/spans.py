@@ -1,4 +1,4 @@
-"""A CSV of video spans whose labels say where alerts are due."""
+"""Reads a CSV of spans: labelled stretches of video in which alerts are expected."""
 
 import re
 from collections.abc import Collection
@@ -15,19 +15,23 @@ SPAN_LABELS = ("yawn", "eyes_closed", "looking_away", UNSURE, NONE)
 
 
 class Span(NamedTuple):
+    """A labelled stretch of a video."""
+
     label: str
     start_s: float
     end_s: float
 
 
 class Clip(NamedTuple):
+    """A video, with the person that it shows and its spans."""
+
     path: Path
     subject: str
     spans: list[Span]
 
 
 def has_alert_labels(path: Path, expressions: Collection[str]) -> bool:
-    """Whether this is a CSV of spans to score alerts on, and not a bundle's `expressions`."""
+    """Whether this CSV has spans labelled with alerts, and not with any of `expressions`."""
     rows = read_labelled(path, lambda row: row.cells["label"] if "start" in row.cells else "")
     labels = set(map(usual_label, rows))
     for_alerts = {label for label in labels if _snake_case(label) in SPAN_LABELS}
@@ -42,7 +46,9 @@ def load_clips(path: Path) -> list[Clip]:
         example = example_in(row, path.parent)
         label = _snake_case(example.label)
         if label not in SPAN_LABELS:
-            raise ValueError(f"{example.label!r} is no alert label; use {', '.join(SPAN_LABELS)}")
+            raise ValueError(
+                f"{example.label!r} is not an alert label; use {', '.join(SPAN_LABELS)}"
+            )
         clip = clips.setdefault(example.path.resolve(), Clip(example.path, example.subject, []))
         if label != NONE and (span := Span(label, *span_in(row))) not in clip.spans:
             clip.spans.append(span)

@@ -1,1 +1,1 @@
-"""What happened, and the record of it that is shown, stored and published."""
+"""Events, and the JSON records in which they are printed, stored and published."""

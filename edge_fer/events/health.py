@@ -8,7 +8,10 @@ from edge_fer.events.record import SCHEMA, Seconds
 
 
 class Health(Struct, frozen=True, kw_only=True):
-    """As in a record, a field that was added later has a default."""
+    """The health message.
+
+    Fields added since the first release have defaults, so old ones decode.
+    """
 
     schema: int = SCHEMA
     device: str

@@ -22,6 +22,8 @@ class _Event(_Timed, frozen=True, kw_only=True):
 
 
 class EmotionEvent(_Event, frozen=True):
+    """The driver's facial expression has changed."""
+
     emotion: str
     previous: str | None
     confidence: float
@@ -30,6 +32,8 @@ class EmotionEvent(_Event, frozen=True):
 
 
 class StatusEvent(_Event, frozen=True):
+    """What can be seen of the driver has changed."""
+
     status: Status
     reason: str | None = None
     pose_ready: bool = False  # is it known yet where this driver's head points for the road?
@@ -38,6 +42,8 @@ class StatusEvent(_Event, frozen=True):
 
 
 class AlertEvent(_Event, frozen=True):
+    """An alert, such as `sleep`, has started or ended."""
+
     alert: Alert
     state: Literal["start", "end"]
     alert_id: str

@@ -23,7 +23,10 @@ UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class Record(Struct, frozen=True, kw_only=True):
-    """The fields of every event. docs/events.md describes each."""
+    """An event as it is stored and sent, with its ids and time.
+
+    See docs/events.md for each field.
+    """
 
     schema: int = SCHEMA
     id: str
@@ -43,6 +46,8 @@ class Record(Struct, frozen=True, kw_only=True):
 
 
 class EmotionRecord(Record, frozen=True, kw_only=True):
+    """The record of an `EmotionEvent`."""
+
     emotion: str
     previous: str | None
     confidence: float
@@ -50,6 +55,8 @@ class EmotionRecord(Record, frozen=True, kw_only=True):
 
 
 class StatusRecord(Record, frozen=True, kw_only=True):
+    """The record of a `StatusEvent`."""
+
     status: str
     reason: str | None
     pose_ready: bool
@@ -57,6 +64,8 @@ class StatusRecord(Record, frozen=True, kw_only=True):
 
 
 class AlertRecord(Record, frozen=True, kw_only=True):
+    """The record of an `AlertEvent`."""
+
     alert: str
     state: str
     alert_id: str
@@ -78,7 +87,7 @@ class _Head(Struct):
 
 
 def decode_record(text: str | bytes) -> Record:
-    """Unknown fields are ignored, and an unknown type gives a plain `Record`."""
+    """Decodes JSON. Unknown fields are ignored, and an unknown type gives a plain `Record`."""
     if isinstance(text, bytes):
         text = text.decode()  # msgspec does not check the fields that it skips.
     head = msgspec.json.decode(text, type=_Head)
@@ -99,6 +108,6 @@ def moment_of(time: str) -> datetime:
 
 
 def rfc3339(moment: datetime) -> str:
-    """Always the same length, so that times sort as text."""
+    """Formats a time. The result always has the same length, so that times sort as text."""
     in_utc = moment.astimezone(timezone.utc)
     return in_utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,4 +1,4 @@
-"""The state that a trip's records add up to."""
+"""The current state of a trip, worked out from its records so far."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -44,7 +44,7 @@ class TripState(Struct, frozen=True):
         return state
 
     def summary(self) -> State | None:
-        """None until the trip's first status."""
+        """Returns the MQTT `state` message, or None before the trip's first status."""
         if self.last is None or self.status is None:
             return None
         return State(

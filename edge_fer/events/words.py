@@ -1,10 +1,10 @@
-"""Records in words, for people."""
+"""Formats records as readable text."""
 
 from edge_fer.events.record import AlertRecord, EmotionRecord, Record, StatusRecord
 
 
 def printable(text: str) -> str:
-    """For a terminal, where text from another machine must not move the cursor or start a line."""
+    """Escapes control characters, so that text from another machine cannot disturb a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

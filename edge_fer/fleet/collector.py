@@ -28,10 +28,12 @@ _LINES_A_MINUTE = 60  # of each kind, so that a faulty sender cannot fill the lo
 
 
 class Collector:
+    """The MQTT subscriber behind `edge-fer collect`."""
+
     def __init__(self, settings: Settings, share: str | None = None) -> None:
         """Collectors with the same `share` divide the events between them."""
         if share is not None and not (share.isascii() and share.replace("-", "").isalnum()):
-            raise SettingsError(f"{share!r} cannot name a share; use letters, digits and -")
+            raise SettingsError(f"{share!r} is not a valid --share name; use letters, digits and -")
         self._broker = Broker(settings.mqtt)
         self._max_days = settings.store.max_days
         events = topic_of("+", "events")
@@ -55,11 +57,11 @@ class Collector:
         self.counts: Counter[str] = Counter()  # stored, repeats and refused
 
     def stop(self) -> None:
-        """Safe in a signal handler."""
+        """Makes `run` return. It is safe to call from a signal handler."""
         self._stopping = True
 
     def run(self) -> None:
-        """Until `stop`. While the broker or the disk fails, events wait at the broker."""
+        """Collects until `stop` is called. While the disk fails, events wait at the broker."""
         try:
             while not self._stopping:
                 try:

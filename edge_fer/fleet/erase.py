@@ -24,6 +24,8 @@ TripKey = tuple[str, str]  # the device and the trip
 
 
 class Erased(NamedTuple):
+    """What was erased: how many events, how many of them unsent, and which damaged stores."""
+
     events: int
     unsent: int  # how many of those still waited for the broker
     folders: list[str]  # of damaged files
@@ -49,7 +51,10 @@ class _Matcher:
         return self.in_period(rfc3339(moment))
 
     def names_in(self, damaged: bytes | mmap.mmap) -> bool:
-        """What cannot be decoded is erased if it holds the names at all."""
+        """Whether damaged data mentions the selected names.
+
+        If so, it is erased without decoding.
+        """
         return all(
             any(damaged.find(msgspec.json.encode(name)) >= 0 for name in names)
             for names in (self.selection.devices, self.selection.drivers)
@@ -108,13 +113,13 @@ def _overwrite(db: sqlite3.Connection, state_dir: Path) -> None:
             raise sqlite3.OperationalError("another program is reading it")
     except sqlite3.OperationalError as error:
         raise StoreError(
-            f"the events are deleted, but their bytes may remain in {state_dir} ({error}); put "
-            "that right, and run this again"
+            f"the events are deleted, but their bytes may remain in {state_dir} ({error}); fix "
+            "that, and run this again"
         ) from error
 
 
 def erase(state_dir: Path, selection: Selection, dry_run: bool = False) -> Erased:
-    """An event goes if it matches each of the selection's devices, drivers and period."""
+    """Erases each event that matches all of the selection: its devices, drivers and period."""
     matcher = _Matcher(selection, {})
     positions, unsent = [], 0
     touched: set[TripKey] = set()

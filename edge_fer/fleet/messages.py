@@ -14,21 +14,26 @@ _TOPIC = re.compile(topic_of("([^/]+)", "(events|health)"))
 
 
 class MalformedError(Exception):
-    """A message is not what its topic promises."""
+    """A message is not a valid event or health message."""
 
 
 class Received(NamedTuple):
+    """An event that has arrived from a vehicle."""
+
     record: Record
     text: str  # one line of JSON, with any fields that this release does not know
 
 
 def parse_message(topic: str, payload: bytes) -> Received | Health:
-    """The topic says which vehicle it is from, since only that is checked by the broker."""
+    """Decodes and checks a message.
+
+    The vehicle is taken from the topic, which the broker checks.
+    """
     if (levels := _TOPIC.fullmatch(topic)) is None:
-        raise MalformedError("it is on neither a vehicle's events nor its health")
+        raise MalformedError("its topic is not a vehicle's events or health topic")
     device, kind = levels.groups()
     if len(payload) > MAX_BYTES:
-        raise MalformedError(f"it has {len(payload)} bytes")
+        raise MalformedError(f"it is too large, at {len(payload)} bytes")
     try:
         return _event(device, payload.decode()) if kind == "events" else _health(device, payload)
     except UNREADABLE as error:

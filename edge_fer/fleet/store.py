@@ -1,4 +1,7 @@
-"""The collector's store: a vehicle's tables, so that the same commands read it, and three more."""
+"""The collector's store.
+
+It has a vehicle's tables, so the same commands read it, and three more.
+"""
 
 import hashlib
 import sqlite3
@@ -32,7 +35,7 @@ REFUSED: Note[int] = Note("refused", int)  # malformed messages
 
 
 class Gap(NamedTuple):
-    """Events of a trip that have not arrived, by `seq`."""
+    """A range of a trip's `seq` numbers that have not arrived."""
 
     device: str
     trip: str
@@ -41,6 +44,8 @@ class Gap(NamedTuple):
 
 
 class Added(NamedTuple):
+    """The result of storing a batch: the numbers of new and repeated events, and any new gaps."""
+
     events: int
     repeats: int
     gaps: list[Gap]  # those that these events have just shown
@@ -85,7 +90,7 @@ def _add_health(db: sqlite3.Connection, health: Health) -> Gap | None:
 
 
 def forget_empty_trips(db: sqlite3.Connection, trips: Iterable[tuple[str, str]]) -> None:
-    """For trips whose events have all been deleted. One that is under way keeps its place."""
+    """Forgets trips whose events have all been deleted, except those that are still running."""
     db.executemany(
         "DELETE FROM runs WHERE device = :device AND trip = :trip AND NOT EXISTS "
         "(SELECT 1 FROM vehicles WHERE device = :device AND instr(health, :trip))",
@@ -94,7 +99,7 @@ def forget_empty_trips(db: sqlite3.Connection, trips: Iterable[tuple[str, str]])
 
 
 class FleetStore:
-    """Its methods raise OSError or an SQLite error while the disk is at fault."""
+    """The writer of a collector's store. It raises OSError or an SQLite error if the disk fails."""
 
     def __init__(self, state_dir: Path) -> None:
         self._file = StoreFile(state_dir, self._on_open, fleet=True)
@@ -107,7 +112,7 @@ class FleetStore:
             raise
 
     def add(self, events: list[Received], healths: list[Health], refused: int) -> Added:
-        """One transaction, which is on the disk when this returns."""
+        """Stores a batch in one transaction, which is on the disk when this returns."""
 
         def add(db: sqlite3.Connection) -> Added:
             with db:

@@ -17,6 +17,8 @@ from edge_fer.store.database import HEALTH, is_fleet_store, reading
 
 
 class Vehicle(NamedTuple):
+    """One vehicle, with its last health message and its missing events."""
+
     device: str
     health: Health | None
     gaps: list[Gap]
@@ -34,7 +36,7 @@ def _gaps(db: sqlite3.Connection) -> Iterator[Gap]:
 
 
 def read_vehicles(state_dir: Path, devices: Sequence[str] = ()) -> list[Vehicle]:
-    """By name. A vehicle's own store knows only that vehicle."""
+    """Returns the vehicles in order of name. A vehicle's own store holds only that vehicle."""
     with reading(state_dir) as db:
         if db is None:
             return []
@@ -73,7 +75,7 @@ def problems(health: Health) -> list[str]:
 
 def describe_vehicle(vehicle: Vehicle) -> Iterator[str]:
     if (health := vehicle.health) is None:
-        yield printable(f"{vehicle.device}  no health has arrived")
+        yield printable(f"{vehicle.device}  no health message has arrived")
     else:
         parts = [f"{health.status or 'starting'} at {health.time[:19]}Z", health.version]
         parts += [f"settings {health.settings}"] if health.settings else []

@@ -11,13 +11,15 @@ from edge_fer.outputs.output import Output
 
 
 def write_line(descriptor: int, line: bytes) -> None:
-    """Unbuffered: a thread that is blocked in `print` holds a lock that Python needs to exit."""
+    """Writes without buffering: a thread blocked in `print` would stop Python from exiting."""
     rest = line + b"\n"
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
 
 class Console(Output[Record]):
+    """The output that prints each event, as readable text or as JSON."""
+
     name = "console"
     accepts = (Record,)
 

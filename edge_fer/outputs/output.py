@@ -27,7 +27,10 @@ class Output(ABC, Generic[Message]):
     def handle(self, message: Message) -> None: ...
 
     def poll(self) -> float | None:
-        """Does timed work, at the start and after messages. Returns the seconds until the next."""
+        """Does any timed work, and returns the seconds until it should be called again.
+
+        It is also called at the start, and after messages have been handled.
+        """
         return None
 
     @property

@@ -1,4 +1,4 @@
-"""Runs one output on its own thread, so that it can hold up nothing else."""
+"""Runs one output on its own thread, so that a slow output delays nothing else."""
 
 import logging
 import threading
@@ -28,7 +28,7 @@ class OutputWorker:
         self._thread.start()
 
     def offer(self, message: object) -> None:
-        """Never blocks."""
+        """Queues a message for the output. It never blocks."""
         if isinstance(message, self.output.accepts):
             self._queue.append(message)
             self.output.wakeup.set()

@@ -47,7 +47,7 @@ def convert(run: Path, out: Path, show: Callable[[Measured], None]) -> None:
     """Writes the bundle of `run` to `out`. `show` is called with each voter's measurements."""
     manifest = read_manifest(run)
     if not all(voter.file.endswith(".keras") for voter in manifest.voters):
-        raise ModelError(f"{run} is a bundle already; give a folder that training wrote")
+        raise ModelError(f"{run} is already converted; give a folder that training wrote")
     _check_place(out)
     crops = _read_crops(run, manifest)
     from edge_fer.quantize import tflite  # After the checks: TensorFlow takes seconds to load.

@@ -40,7 +40,7 @@ def installed_bundle(state_dir: Path) -> Path | None:
 
 
 def check_bundle(folder: Path | None) -> str:
-    """Runs it on a real face, and returns its id."""
+    """Checks a bundle (a folder of expression models) on a real face, and returns its id."""
     recognizer = Recognizer(folder)
     face = recognizer.find(portrait("formal"), cropped=True)
     assert face is not None

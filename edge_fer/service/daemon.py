@@ -38,12 +38,12 @@ def monitor_for(settings: Settings, remembered_pose: tuple[float, float] | None 
 
 
 class Daemon:
-    """One trip: call `replay` or `watch`, once."""
+    """The service for one trip. Call `replay` for a file or `watch` for a camera, once."""
 
     def __init__(
         self, settings: Settings, replay: bool, more_outputs: Sequence[Output[Any]] = ()
     ) -> None:
-        """`more_outputs` join those that the settings turn on."""
+        """`more_outputs` are used in addition to the outputs that the settings turn on."""
         self._camera = settings.camera
         self._warns = settings.warnings.any_set
         self._stopping = self._closed = False
@@ -72,7 +72,7 @@ class Daemon:
         self._mount_socket = MountSocket(self.trip.id, self.mount)
 
     def stop(self) -> None:
-        """Safe in a signal handler."""
+        """Makes `replay` or `watch` return. It is safe to call from a signal handler."""
         self._stopping = True
 
     def replay(self, frames: Iterable[Frame]) -> None:
@@ -142,9 +142,9 @@ class Daemon:
         self.dispatcher.send(events, offset_s, self._speed.kmh_at(offset_s))
 
     def _feed_watchdog(self) -> None:
-        """A stuck store brings a restart only where no driver relies on the warnings.
+        """Tells systemd that the service is alive, unless the store hangs and no warning is set.
 
-        A restart would silence them, and on a disk that hangs it might never finish.
+        With warnings set, a restart would silence them, and on a hung disk it might never finish.
         """
         now_s = time.monotonic()
         if now_s >= self._watchdog_due_s and (self._warns or not self.dispatcher.stalled):

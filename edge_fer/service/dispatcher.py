@@ -30,7 +30,10 @@ _STORE_STOP_S, _OUTPUT_STOP_S = 2.0, 0.6
 
 
 class EventDispatcher:
-    """For the frame loop's thread, which it never blocks. It closes the outbox at the end."""
+    """Passes events from the frame loop to the store and the outputs, without ever blocking.
+
+    Call it only from the frame loop's thread. It closes the outbox at the end.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,7 @@ class EventDispatcher:
         )
 
     def send(self, events: Iterable[Event], offset_s: float, speed_kmh: float | None) -> None:
-        """Call it for every frame, even one without events: that is what repeats a warning."""
+        """Passes on one frame's events. Call it even with none, so that warnings repeat."""
         if self._recorder.error is not None:
             raise self._recorder.error
         self.progress.offset_s = offset_s
@@ -82,13 +85,14 @@ class EventDispatcher:
 
     @property
     def stalled(self) -> bool:
-        """Whether the store's thread hangs. An output that hangs is only a fault in health."""
+        """Whether the store's thread hangs. A hung output is reported in the health message."""
         return self._recorder.stalled
 
     def close(self, drain_s: float, hurry: Callable[[], bool]) -> None:
-        """Waits for the queues to empty, and for busy outputs, until `hurry`.
+        """Waits for the queues to empty and for busy outputs to finish, then closes them.
 
-        It gives up on those when they have delivered nothing for `drain_s`.
+        It stops waiting for outputs when `hurry` returns True, or when they have delivered nothing
+        for `drain_s`.
         """
         drain_until_s, delivered = time.monotonic() + drain_s, 0
 

@@ -1,4 +1,4 @@
-"""Who is driving, as the settings or a badge reader's file say. Never from a face."""
+"""The driver's id, from the settings or from a file that a badge reader writes."""
 
 import logging
 import threading
@@ -16,7 +16,7 @@ def is_valid_id(text: str) -> bool:
 
 
 def read_driver_id(path: Path) -> str | None:
-    """None if the file is missing or empty. Raises ValueError with the cause and the next step."""
+    """Returns the id, or None if the file is missing or empty. A bad file raises ValueError."""
     try:
         if path.exists() and not path.is_file():  # Opening a pipe would wait for its writer.
             raise ValueError(f"{path} is not a plain file; correct driver_id_file")
@@ -39,7 +39,7 @@ class DriverId:
     """The current driver's id. The file is watched on a thread, so no frame waits for the disk."""
 
     def __init__(self, default: str | int | None, path: Path | None) -> None:
-        """`default` holds while the file is missing or empty."""
+        """`default` is the id to use while the file is missing or empty."""
         self._default = None if default in (None, "") else str(default)
         self._closed = threading.Event()
         self.current = self._default

@@ -31,7 +31,7 @@ def _store_fault(cause: str) -> str:
 
 @dataclass
 class HealthMeter:
-    """For the store's thread. It only reads the parts."""
+    """Builds the health message. It runs on the store's thread, and changes none of the parts."""
 
     trip: Trip
     progress: Progress
@@ -51,7 +51,7 @@ class HealthMeter:
         return self._measure(state)
 
     def measure_while_disk_hangs(self, state: TripState) -> Health:
-        """For the frame loop, while the store's thread is stuck."""
+        """Builds the health message on the frame loop's thread, while the store's is stuck."""
         health = self._measure(state)
         fault = "the disk does not answer"
         faults = {**health.faults, "store": _store_fault(fault)}

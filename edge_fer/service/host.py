@@ -38,7 +38,7 @@ def default_device() -> str:
 
 
 def clock_is_synced() -> bool:
-    """A board without a battery clock boots at a plausible, wrong time."""
+    """Whether the clock has been set. A board without a battery clock boots with the wrong time."""
     if (ROOT / "run/systemd/timesync/synchronized").exists():
         return True
     # chrony and ntpd tell only the kernel. All zeros asks, and sets nothing.
@@ -46,7 +46,7 @@ def clock_is_synced() -> bool:
 
 
 def days_ago(days: float | None) -> datetime | None:
-    """None without `days`, and while the clock has not been set."""
+    """Returns the time that many days ago, or None if `days` is None or the clock is not set."""
     if days is None or not clock_is_synced():
         return None
     return datetime.now(timezone.utc) - timedelta(days=days)

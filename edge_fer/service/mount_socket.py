@@ -31,7 +31,10 @@ def _new_socket() -> socket.socket:
 
 
 class MountSocket:
-    """The service's end. Where it cannot listen, the service runs without it."""
+    """The socket on which the service answers `doctor`.
+
+    If it cannot listen, the service runs on.
+    """
 
     def __init__(self, trip_id: str, watch: MountWatch) -> None:
         self._trip_id = trip_id
@@ -62,7 +65,10 @@ class MountSocket:
 
 
 def ask_service(trip_id: str) -> Verdict | None:
-    """Waits a few seconds for the verdict. None if the service does not answer."""
+    """Asks the service for its verdict, waiting a few seconds.
+
+    Returns None if it does not answer.
+    """
     until_s = time.monotonic() + LONGEST_CHECK_S
     while True:
         try:

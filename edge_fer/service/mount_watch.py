@@ -16,6 +16,8 @@ _FIRST_FRAME_S = 0.5
 
 
 class Latest(NamedTuple):
+    """The newest frame, with the monitor's state after it."""
+
     image: Image
     snapshot: Snapshot
     monotonic_s: float
@@ -39,13 +41,16 @@ class MountWatch:
         self._verdict = Verdict()
 
     def offer(self, image: Image) -> None:
-        """For the frame loop, after the monitor's step. At most it leaves a reference."""
+        """Takes a frame, after the monitor's step. It only keeps a reference, so it is quick."""
         if self._thread is not None:
             self._latest = Latest(image, self._monitor.snapshot(), time.monotonic())
             self._has_frame.set()
 
     def ask(self) -> tuple[Latest | None, Verdict]:
-        """From any other thread. The first question starts the check."""
+        """Returns the latest frame and the verdict. The first call starts the check.
+
+        Call it from any thread but the frame loop's.
+        """
         with self._lock:
             self._asked_s = time.monotonic()
             if self._thread is None and not self._closed.is_set():

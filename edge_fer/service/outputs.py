@@ -16,7 +16,7 @@ from edge_fer.store.outbox import Outbox
 
 
 class OutputContext(NamedTuple):
-    """What an output may be made from."""
+    """Everything that an output's constructor may need."""
 
     settings: Settings
     trip: Trip

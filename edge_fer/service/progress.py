@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass
 class Progress:
+    """The frame loop's counters, which the store's thread reads for the health message."""
+
     frames: int = 0
     offset_s: float = 0.0
     frames_dropped: int = 0

@@ -23,6 +23,8 @@ _STALLED_S = 20.0
 
 
 class Recorder:
+    """The queue of records to store, and the thread that stores them."""
+
     def __init__(
         self,
         outbox: Outbox,
@@ -58,7 +60,7 @@ class Recorder:
         self._thread.start()
 
     def submit(self, record: Record, state: TripState) -> None:
-        """Never blocks. `state` is the trip's state after this record."""
+        """Queues a record, without blocking. `state` is the trip's state after this record."""
         if self._capacity is not None and len(self._queue) >= self._capacity:
             self._progress.events_dropped += 1
         else:

@@ -33,11 +33,15 @@ _MAX_TAGS = 32  # Every event carries them all.
 
 
 class StoreSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[store]` table of the settings file."""
+
     max_mb: Annotated[float, Meta(ge=0.1)] = 128.0
     max_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
 
 
 class PreviewSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[preview]` table of the settings file."""
+
     enabled: bool = False
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8765
@@ -49,6 +53,8 @@ def usual_state_dir() -> Path:
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The whole settings file. docs/settings.md describes every key."""
+
     device: str | None = None
     driver_id: str | int | None = None
     driver_id_file: Path | None = None
@@ -83,7 +89,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def fingerprint(self) -> str:
-        """A hash of all but what names this vehicle, so that one set up differently stands out."""
+        """A hash of the settings, leaving out names and logins, to compare vehicles by."""
         logins = ("client_id", "username", "password_file", "cert_file", "key_file")
         mqtt = replace(self.mqtt, **dict.fromkeys(logins))
         shared = replace(self, device=None, driver_id=None, tags={}, state_dir=Path(), mqtt=mqtt)
@@ -98,7 +104,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self
 
     def for_replay(self, mqtt_url: str | None, warn: bool) -> "Settings":
-        """A replay with a vehicle's settings must not act as that vehicle, or read its sensors."""
+        """The settings for a replay, which must not act as the vehicle or use its sensors."""
         speed = self.vehicle.speed
         return replace(
             self,
@@ -119,7 +125,11 @@ def _key_types(kind: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def load_settings(path: Path | None, flags: dict[str, Any] | None = None) -> Settings:
-    """`flags` are by dotted key, such as `camera.source`. None means that one was not given."""
+    """Reads and checks the settings file, with the command line's `flags` overriding it.
+
+    `flags` has dotted keys such as `camera.source`. A value of None means that the flag was not
+    given.
+    """
     values = {} if path is None else _read(path)
     _rewrite_path(values, "vehicle.speed", is_speed_table, partial(_beside, path))
     for key, value in (flags or {}).items():

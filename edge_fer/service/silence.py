@@ -12,7 +12,7 @@ from edge_fer.service.settings import load_settings
 
 
 def silence(settings_path: Path) -> str | None:
-    """Returns what went wrong, if anything did."""
+    """Switches off the buzzer that the settings name. Returns what went wrong, if anything did."""
     try:
         output = buzzer.from_settings(load_settings(settings_path).warnings)
     except EdgeFerError as error:

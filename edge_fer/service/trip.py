@@ -17,7 +17,7 @@ _DECIMALS = 3
 
 
 def wall_time() -> str:
-    """Wall time only labels things: every duration comes from the monotonic clock."""
+    """Returns the time of day. It only labels events: durations come from the monotonic clock."""
     return rfc3339(datetime.fromtimestamp(time(), timezone.utc))
 
 
@@ -38,6 +38,8 @@ def _stamp(seq: int) -> dict[str, Any]:
 
 
 class Trip:
+    """One trip's id and state. It numbers the trip's events."""
+
     def __init__(
         self, device: str, models: str, replay: bool, tags: Mapping[str, str | int] | None = None
     ) -> None:
@@ -49,7 +51,7 @@ class Trip:
         self._tags = {name: str(value) for name, value in (tags or {}).items()}
 
     def record(self, event: Event, driver_id: str | None = None) -> Record:
-        """The trip's next record. It also updates `state`."""
+        """Turns an event into the trip's next record, and updates `state`."""
         fields = _rounded(msgspec.structs.asdict(event))
         if isinstance(event, AlertEvent):
             fields["alert_id"] = f"{self.id}-a{event.alert_id}"
@@ -71,7 +73,7 @@ class Trip:
 
 
 def closing_records(state: TripState, offset_s: float) -> list[Record]:
-    """The records that would end the trip's alerts, and then the trip, after a power cut now."""
+    """Returns the records that would end the open alerts and the trip if the power failed now."""
     last, status = state.last, state.status
     if last is None or (status is not None and status.status == "stopped"):
         return []

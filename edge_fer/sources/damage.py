@@ -31,9 +31,10 @@ def has_blank_sector(packet: Any, codec: str) -> bool:
 
 
 class DamageSigns:
-    """Is told of every packet and complaint, and judges the gaps in time and the file's end.
+    """Collects evidence of damage from a file's packets and FFmpeg's log.
 
-    A gap alone is no sign, because a healthy file can have a variable frame rate.
+    A gap in the timestamps is not evidence by itself, because a healthy file can have a variable
+    frame rate.
     """
 
     def __init__(self, container: str, opening_log: Log) -> None:
@@ -49,14 +50,14 @@ class DamageSigns:
         self._suspect_packets = max(self._suspect_packets, packets)
 
     def note_log(self, log: Log, packets: int = _LOOKAHEAD) -> None:
-        """Only the container's complaints count: healthy files from cameras upset the codecs."""
+        """Takes FFmpeg's log. Only container errors count, as healthy files cause codec errors."""
         for level, source, text in log:
             if source == self._container and (level <= av.logging.ERROR or "corrupt" in text):
                 self.note_error(packets)
                 self._ended_prematurely |= "ended prematurely" in text
 
     def note_packet(self, packet: Any) -> None:
-        """For the packets of every track, since the sound may outlast the video."""
+        """Takes a packet of any track, because the sound may last longer than the video."""
         self._last_packet_is_short = packet.is_corrupt
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
             end_s = (stamp + (packet.duration or 0)) * float(packet.time_base)
@@ -77,7 +78,7 @@ class DamageSigns:
         return self._suspect_packets > 0 or any(dropped)
 
     def is_cut_off(self, file_bytes: int, stated_end_s: float | None) -> bool:
-        """Ask after the last packet. A file that was trimmed by an editor is not cut off."""
+        """Whether the file ends early. Call it after the last packet. A trimmed file is whole."""
         if self._container == "mpegts":  # It states no length, but its packets have a fixed size.
             is_ragged = all((file_bytes - self._last_packet_at_byte) % n for n in _TS_PACKET_BYTES)
             return is_ragged and 0 < file_bytes < self._read_to_byte + _TS_TRAILER_BYTES

@@ -59,7 +59,7 @@ def _ffmpeg_log() -> Iterator[Log]:
 
 
 class Decoder:
-    """One open file. Call `select` before reading it."""
+    """One open video file. Call `select` before reading it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -97,7 +97,7 @@ class Decoder:
             raise self.unreadable()
 
     def select(self, track: int) -> None:
-        """Video tracks are numbered from 1."""
+        """Chooses the video track to read, counting from 1."""
         if track > self.track_count:
             raise InputError(
                 f"{self._path} has no video track {track}, only {self.track_count}; "

@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = {
 
 
 class FrameFolder:
+    """A folder of pictures, read as the frames of a video."""
+
     def __init__(self, path: Path, fps: float) -> None:
         self.path = path
         self.fps = fps

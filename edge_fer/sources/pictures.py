@@ -78,7 +78,7 @@ def _name_skipped(error: OSError) -> None:
 
 
 def pictures_under(folder: Path) -> list[Path]:
-    """A GIF counts as its first frame."""
+    """Lists the picture files below a folder, GIFs included."""
     return [p for p in files_under(folder) if is_picture(p) or p.suffix.lower() == ".gif"]
 
 
@@ -96,7 +96,7 @@ def within_memory(path: Path) -> Iterator[None]:
 
 
 def read_picture(path: Path) -> Image:
-    """An upright 8-bit picture, grey or BGR."""
+    """Reads a picture file as an upright 8-bit array, in grey or BGR."""
     if path.suffix.lower() in _RAW_SUFFIXES:  # Many look like a TIFF of their small preview.
         raise _unsupported(path, "camera RAW")
     with within_memory(path):

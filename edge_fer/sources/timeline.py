@@ -5,6 +5,8 @@ _CLOCK_JUMP_S = 10.0
 
 
 class Timeline:
+    """Gives each frame its time, even where the file's timestamps are missing or jump."""
+
     def __init__(self, fps: float, clock_may_jump: bool, zero_s: float) -> None:
         """`zero_s` is the timestamp that becomes time 0."""
         self._step_s = 1 / fps
@@ -20,7 +22,7 @@ class Timeline:
         return stamp_s is not None and stamp_s - self._zero_s <= self.last_s
 
     def place(self, stamp_s: float | None, after_damage: bool = False) -> float:
-        """The time of the next frame. One without a timestamp comes one frame after the last."""
+        """Returns the next frame's time. With no timestamp, it is one frame after the last."""
         time_s = due_s = self.last_s + self._step_s
         if stamp_s is not None:
             leap_s = stamp_s - self._zero_s - self.last_s

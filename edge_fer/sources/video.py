@@ -38,7 +38,7 @@ _LISTED_LOSSES = 3
 
 
 class VideoFile:
-    """Iterate over it once for every frame, or call `frame_at` for a few.
+    """A video file. Iterate over it once for every frame, or call `frame_at` for a few frames.
 
     If frames were lost, iterating gives all the others and then raises `DamageError`.
     """
@@ -73,7 +73,7 @@ class VideoFile:
             raise DamageError(f"{self.path} {damage}; copy it again if you can", lost_s)
 
     def length_s(self) -> float:
-        """A file that does not state its length is read to its end, to measure it."""
+        """The video's length. A file that does not state it is read to its end."""
         if stated_s := self._decoder.stated_length_s:
             return stated_s
         deque(self._frames, maxlen=0)

@@ -70,7 +70,7 @@ class _Encoder:
 
 
 def write_video(path: Path, frames: Iterable[Frame], fps: float) -> int:
-    """Returns the number of frames written. If `frames` raises, what came before is kept."""
+    """Writes a video, and returns its number of frames. If `frames` raises, the rest is kept."""
     if (kind := _FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"cannot write {path.name}; give a name that ends in .webm or .avi")
     frames = iter(frames)

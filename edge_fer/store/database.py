@@ -75,12 +75,12 @@ def has_table(db: sqlite3.Connection, name: str) -> bool:
 
 
 def is_fleet_store(db: sqlite3.Connection) -> bool:
-    """A collector's store has the tables above, and those of fleet/store.py."""
+    """Whether this is a collector's store, which adds the tables of fleet/store.py."""
     return has_table(db, "vehicles")
 
 
 def format_version(db: sqlite3.Connection, path: Path) -> int:
-    """0 for a file that has no tables yet."""
+    """Returns the store's format number, or 0 for a file that has no tables yet."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version == FORMAT_VERSION or (version == 0 and not has_table(db, "events")):
         return version
@@ -100,7 +100,7 @@ def _layout(db: sqlite3.Connection) -> list[Any]:
 
 
 def check_whole(db: sqlite3.Connection) -> None:
-    """Opening a damaged file succeeds, so it must be read through, index and all."""
+    """Reads the whole file and its index to find damage, which merely opening it does not show."""
     if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != b"ok":
         raise sqlite3.DatabaseError(" ".join(verdict.decode(errors="replace").split()))
     with closing(sqlite3.connect(":memory:")) as model:
@@ -118,7 +118,7 @@ class Note(Generic[Value]):
     type: Any
 
     def read(self, db: sqlite3.Connection) -> Value | None:
-        """None if it is missing or damaged."""
+        """Returns the note's value, or None if it is missing or damaged."""
         query = "SELECT CAST(value AS BLOB) FROM notes WHERE name = ?"
         row = db.execute(query, (self.name,)).fetchone()
         try:
@@ -142,7 +142,7 @@ UNSENT: Note[int] = Note("unsent", int)  # how many there are, to count those th
 
 @contextmanager
 def opened(state_dir: Path, mode: str) -> Iterator[sqlite3.Connection | None]:
-    """The store, beside whatever is writing to it, or None if nothing has been stored there."""
+    """Opens the store, even while it is being written. Gives None if there is no store yet."""
     path = state_dir.absolute() / FILE_NAME
     try:
         if not path.exists():

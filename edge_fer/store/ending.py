@@ -14,12 +14,14 @@ log = logging.getLogger(__name__)
 
 
 class Ending(Struct, frozen=True):
+    """The records that would close the current trip, and whether to publish them."""
+
     records: list[Raw]
     publish: bool
 
 
 class LastShown(Struct, frozen=True):
-    """How far a trip went on in memory, after the disk had filled and its ending was stored."""
+    """The last event that a trip printed while the disk was too full to store it."""
 
     trip: str
     seq: Seq

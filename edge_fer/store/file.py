@@ -1,4 +1,4 @@
-"""The store's file as its one writer holds it: locked, checked, and replaced when it is damaged."""
+"""The store's file, as opened by its one writer: locked, checked, and replaced if damaged."""
 
 import fcntl
 import logging
@@ -56,10 +56,12 @@ def _inode(path: Path) -> int | None:
 
 
 class StoreFile:
+    """The writer's connection to the SQLite file."""
+
     def __init__(
         self, state_dir: Path, on_open: Callable[[sqlite3.Connection], None], fleet: bool = False
     ) -> None:
-        """`on_open` is called with each new connection, as after a salvage."""
+        """`on_open` is called with each new connection, including the one after a salvage."""
         self.path = state_dir / FILE_NAME
         self.db: sqlite3.Connection | None = None
         self.set_aside: str | None = None  # the folder of the last damaged file
@@ -70,9 +72,10 @@ class StoreFile:
         self._inodes: list[int | None] = []
 
     def use(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Opens the file if need be. If it proves damaged, `work` is done again on its salvage.
+        """Calls `work` with the connection, opening the file first if needed.
 
-        It raises OSError or an SQLite error while the disk is at fault, and may be called again.
+        If the file proves damaged, it is salvaged and `work` is called again. While the disk fails,
+        this raises OSError or an SQLite error, and may be called again later.
         """
         try:
             if self.db is not None and self._inodes != self._current_inodes():
@@ -91,7 +94,7 @@ class StoreFile:
         return work(self._open())
 
     def suspect(self) -> None:
-        """Has the next use read the whole file through."""
+        """Makes the next `use` check the whole file for damage."""
         self._checked = False
 
     def read_mark(self) -> bytes:

@@ -90,6 +90,8 @@ def _pages(
 
 
 class Row(NamedTuple):
+    """One row of the `events` table, not yet decoded."""
+
     position: int
     time: str
     delivery: int
@@ -167,7 +169,7 @@ def readable(pages: Iterable[Page]) -> Iterator[tuple[bytes, Record]]:
 
 
 def decode_pages(pages: Iterable[Page]) -> Iterator[Record]:
-    """Their records. An end that was stored without `duration_s` gets it from its start."""
+    """Decodes the stored events. An old alert end without `duration_s` gets it from its start."""
     began_s: dict[str, float] = {}
     for _, record in readable(pages):
         if isinstance(record, AlertRecord) and record.state == "start":

@@ -55,9 +55,10 @@ def _new_entry(record: Record, publish: bool) -> Entry:
 
 
 class Outbox:
-    """The store's thread appends and commits, while the publisher's reads and settles.
+    """A vehicle's event store, and the queue of its events that wait for the broker.
 
-    A camera's waiting events and a replay's are kept apart: each run sees only its own kind.
+    The store's thread appends and commits. The publisher's thread reads events and marks them as
+    sent. A live camera and a replay each see only their own waiting events.
     """
 
     def __init__(
@@ -103,7 +104,7 @@ class Outbox:
 
     @property
     def dropped(self) -> int:
-        """Events that were lost before they were sent."""
+        """The number of events that were lost before they were sent."""
         return self._counts[DROPPED] + self._new_counts[DROPPED]
 
     @property
@@ -112,11 +113,14 @@ class Outbox:
 
     @property
     def set_aside(self) -> str | None:
-        """The folder of a damaged file."""
+        """The folder that a damaged store was moved to, if there is one."""
         return self._file.set_aside
 
     def append(self, records: Iterable[Record], publish: bool) -> None:
-        """Takes records in. They are stored, and may be published, after the next `commit`."""
+        """Adds records in memory.
+
+        They are stored, and may be published, after the next `commit`.
+        """
         with self._mutex:
             self._appended += (_new_entry(record, publish) for record in records)
 
@@ -125,7 +129,7 @@ class Outbox:
             return self._read(note.read)
 
     def set_note(self, note: Note[Value], value: Value) -> None:
-        """It is stored by the next `commit`. It never waits for the disk."""
+        """Sets a note, to be stored by the next `commit`. It never waits for the disk."""
         self._new_notes[note] = value
 
     def waiting(self, skip: int = 0) -> Entry | None:
@@ -154,7 +158,7 @@ class Outbox:
         self._settled.append(entry)
 
     def mark_set_aside(self, entry: Entry) -> None:
-        """It stays in the store, where `resend` can find it."""
+        """Stops trying to send an event. It stays in the store, where `resend` can find it."""
         entry.delivery = LOCAL
         self._settled.append(entry)
 
@@ -165,7 +169,7 @@ class Outbox:
             return max(self._waiting_on_disk - len(self._deliveries), 0) + in_memory
 
     def commit(self) -> None:
-        """Writes all that is new in one transaction. On a fault it stays in memory."""
+        """Writes everything new in one transaction. If the disk fails, it all stays in memory."""
         with self._mutex:
             newest = self._appended[-1].record if self._appended else None
             self._unstored += self._appended
@@ -240,7 +244,9 @@ class Outbox:
             for note, value in (*self._notes.items(), *counts.items(), (UNSENT, unsent)):
                 note.write(db, value)
         if dropped:
-            log.warning("the store is full: %d unsent events dropped; raise store.max_mb", dropped)
+            log.warning(
+                "the store is full: %d unsent events were dropped; raise store.max_mb", dropped
+            )
         for position, entry in enumerate(entries, first):
             self._last_position, entry.position, entry.record = position, position, None
         self._notes.clear()

@@ -9,7 +9,7 @@ from edge_fer.store.history import Selection, rows_of
 
 
 def resend(state_dir: Path, selection: Selection, only_unsent: bool) -> int:
-    """Returns how many of the selected events now wait for the broker."""
+    """Marks the selected events as waiting for the broker, and returns how many there are."""
     with database.opened(state_dir, "rw") as db:
         if db is None:
             return 0

@@ -16,7 +16,10 @@ _RECENT_ROWS = 100
 
 
 def salvage(path: Path, new: sqlite3.Connection) -> tuple[int, int]:
-    """Returns how many events were saved, and how many unsent ones were lost."""
+    """Copies the readable events.
+
+    Returns how many were saved, and how many unsent ones were lost.
+    """
     log_path = Path(f"{path}-wal")
     with ExitStack() as files:
         log = files.enter_context(log_path.open("rb")) if log_path.exists() else io.BytesIO()

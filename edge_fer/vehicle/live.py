@@ -25,7 +25,7 @@ Readings = Generator[float | str | None, None, None]
 
 
 def lines_from(descriptor: int) -> Iterator[bytes | None]:
-    """Each line, and a None at least every `WAIT_S`. Raises TimeoutError after `SILENCE_S`."""
+    """Yields each line, and None at least every `WAIT_S`. Raises TimeoutError after `SILENCE_S`."""
     rest, heard_s = b"", time.monotonic()
     while time.monotonic() - heard_s < SILENCE_S:
         lines: list[bytes] = []
@@ -41,7 +41,7 @@ def lines_from(descriptor: int) -> Iterator[bytes | None]:
 
 
 class LiveSpeed(SpeedSource):
-    """The latest reading, for as long as it is fresh."""
+    """A live source of speed. It gives the latest reading, unless that is too old."""
 
     def __init__(self, name: str, read: Callable[[], Readings]) -> None:
         self.name = name

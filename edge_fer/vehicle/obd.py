@@ -20,7 +20,7 @@ _MAX_MISSES = 5
 
 
 def speed_in(reply: str) -> float | None:
-    """Each control unit answers on its own line. The highest wins: too low would silence us."""
+    """Returns the highest speed that any control unit gave, since a low one could mute warnings."""
     speeds = {int(digits, 16) for digits in _SPEED_REPLY.findall(reply)} - {_OUT_OF_RANGE}
     return float(max(speeds)) if speeds else None
 

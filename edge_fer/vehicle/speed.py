@@ -12,7 +12,7 @@ class SpeedError(EdgeFerError):
 
 
 class SpeedSource:
-    """A source of the vehicle's speed. This base class stands for none being set."""
+    """A source of the vehicle's speed. This base class is used when none is set."""
 
     name: str | None = None  # in health
     failed = False  # whether it has had to be opened again
@@ -34,7 +34,7 @@ NO_SPEED = SpeedSource()
 
 
 def parse_kmh(text: str) -> float:
-    """Raises ValueError without quoting the text, which could be a position."""
+    """Reads a speed in km/h. Its ValueError does not quote the text, which could be a position."""
     number = re.fullmatch(
         r"\+?([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]{1,2})?)\s*(?:km/?h|kph)?", text.strip().lower()
     )

@@ -23,7 +23,7 @@ def _parse(row: Row) -> tuple[float, float | None]:
 
 
 class SpeedTable(SpeedSource):
-    """Each speed holds until the next row's time. An empty one means that the speed was lost."""
+    """Speeds from a CSV file. Each holds until the next row's time, and an empty one is unknown."""
 
     name = "table"
 
@@ -33,7 +33,7 @@ class SpeedTable(SpeedSource):
         if all(kmh is None for _, kmh in rows):
             raise InputError(f"{path} has no speeds; add rows such as `0,80`")
         if self._rows[0][0] > _LATEST_START_S:
-            raise InputError(f"{path} starts after an hour; give times in seconds into the video")
+            raise InputError(f"{path} starts over an hour in; give times in seconds into the video")
 
     def kmh_at(self, offset_s: float) -> float | None:
         rows_before = bisect_right(self._rows, offset_s, key=lambda row: row[0])

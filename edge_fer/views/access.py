@@ -46,7 +46,7 @@ class Access:
         self.cookie = hashlib.sha256(b"edge-fer preview " + _plain(token or "")).hexdigest()
 
     def allows_host(self, header: str) -> bool:
-        """Another name for this address is how a foreign web page would reach it."""
+        """Whether the Host header names this machine. This check prevents DNS rebinding."""
         try:
             name = urlsplit(f"//{header}").hostname or ""
             if is_loopback(name) or name in self._names:

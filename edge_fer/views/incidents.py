@@ -16,6 +16,8 @@ STILL_OPEN = "still open"
 
 @dataclass
 class Incident:
+    """One dangerous episode in a report, which may have raised several alerts."""
+
     name: str
     from_s: float
     to_s: float
@@ -59,7 +61,7 @@ def _stage(incident: Incident) -> str | None:
 
 
 def incidents_of(records: Iterable[AlertRecord], end_s: float) -> list[Incident]:
-    """One closure raises a microsleep, a sleep and then `unresponsive`. It counts as the last."""
+    """Groups alerts into incidents. One eye closure counts once, as its most serious alert."""
     incidents: list[Incident] = []
     closure = None
     for incident in _paired(records, end_s):

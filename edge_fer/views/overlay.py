@@ -79,7 +79,7 @@ class _Canvas:
 def draw_overlay(
     image: Image, recognizer: Recognizer, face: Face | None, seen: Observation | None
 ) -> Image:
-    """For a still picture."""
+    """Returns a copy of a still picture with the overlay."""
     canvas = _Canvas(image)
     canvas.row(seen.expression.emotion if seen and seen.expression else "no face", colour=_YELLOW)
     _draw_marks(canvas, image, recognizer, face, seen)
@@ -88,7 +88,7 @@ def draw_overlay(
 
 
 def draw_monitor(image: Image, monitor: Monitor, now: Snapshot) -> Image:
-    """For a frame of a stream: with the status, the settled expression and the alerts."""
+    """Returns a copy of a stream's frame with the overlay, the status, emotion and alerts."""
     canvas = _Canvas(image)
     status = ": ".join(filter(None, now.status or ("starting",)))
     canvas.row(status.replace("_", " "))
@@ -104,7 +104,7 @@ def draw_monitor(image: Image, monitor: Monitor, now: Snapshot) -> Image:
 
 
 def draw_picture(image: Image, recognizer: Recognizer, now: Snapshot) -> Image:
-    """For the preview: without the panel, whose words the page gives as text."""
+    """Returns a frame with the overlay but no side panel, whose text the preview shows itself."""
     canvas = _Canvas(image, panel_px=0)
     _draw_marks(canvas, image, recognizer, now.face, now.observation, now.resting_pose)
     return canvas.pixels

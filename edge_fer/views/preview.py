@@ -103,7 +103,7 @@ class Preview(Output[Record | Health]):
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}/"
 
     def start(self, monitor: Monitor, mount: MountWatch) -> None:
-        """It serves until the process ends."""
+        """Starts the web server, which runs until the process ends."""
         self._monitor, self._mount = monitor, mount
         threading.Thread(target=self._serve, name="preview", daemon=True).start()
 
@@ -118,7 +118,7 @@ class Preview(Output[Record | Health]):
     def _guard(self) -> Any:
         request = flask.request
         if not self._access.allows_host(request.headers.get("Host", "")):
-            return "This is not the device's own name or address.", 403
+            return "Open the preview by the device's own host name or IP address.", 403
         tokens = _tokens_given(request)
         if not tokens and self._access.allows_cookie(request.cookies.get(_COOKIE, "")):
             return None

@@ -20,7 +20,7 @@ _DECIMALS = 3
 
 
 def signal_row(seen: Observation, labels: Sequence[str]) -> dict[str, Any]:
-    """Every row of a stream has the same keys. What is unknown is None."""
+    """Flattens an observation. Every row of a stream has the same keys, with None for unknown."""
     row = {"time_s": seen.time_s, **seen.visibility._asdict()}
     row |= {name: getattr(seen, name) for name in _PLAIN}
     for name, fields in _PARTS.items():

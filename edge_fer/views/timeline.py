@@ -18,6 +18,8 @@ Times = NDArray[np.float64]
 
 
 class Lane(NamedTuple):
+    """One row of a timeline: the spans of time during which one alert or state held."""
+
     kind: str
     name: str
     spans_s: Times  # (spans, 2): from and to, in order and not overlapping
@@ -27,7 +29,7 @@ class Lane(NamedTuple):
         return float(np.diff(self.spans_s).sum())
 
     def seconds_before(self, times_s: Times) -> Times:
-        """How long it had held in all by each of these times."""
+        """For each of these times, returns the lane's total seconds before it."""
         lengths_s = np.diff(self.spans_s).ravel()
         totals_s = np.cumsum(lengths_s)
         steps_s = np.column_stack([totals_s - lengths_s, totals_s])
@@ -35,6 +37,8 @@ class Lane(NamedTuple):
 
 
 class Timeline:
+    """All the lanes of one trip."""
+
     def __init__(self, trip: StoredTrip) -> None:
         self.trip = trip
         self._order: list[int] = np.argsort(trip.seqs, kind="stable").tolist()

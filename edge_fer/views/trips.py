@@ -46,7 +46,7 @@ class Brief(Struct, gc=False):
 
 
 class StoredTrip:
-    """One trip's events, in the order of their arrival, which after a `resend` is not theirs."""
+    """One trip's events, in order of arrival. After a `resend`, that is not the order of `seq`."""
 
     def __init__(self, record: Record, brief: Brief) -> None:
         self.sample = record  # for the fields that all of its events share
@@ -70,7 +70,7 @@ class StoredTrip:
 
     @property
     def began(self) -> datetime:
-        """Counted back from its latest true time, because the clock may have jumped on the way."""
+        """The trip's start, counted back from its latest reliable time in case the clock jumped."""
         if self.sample.replay:  # Its seconds are the file's, and pass at another rate.
             return self.first.time
         if self.health is not None and (self.health.clock_synced or not self.last_synced):
@@ -91,7 +91,7 @@ class StoredTrip:
         return (not since or ended >= since) and (not until or self.began < until)
 
     def take_health(self, health: Health) -> None:
-        """A calm driver makes no events, so only health tells how far a running trip has come."""
+        """Extends a running trip to its latest health message, as a calm driver makes no events."""
         try:
             dated = moment_of(health.time).year in YEARS
         except UNREADABLE:
@@ -104,7 +104,10 @@ class StoredTrip:
 def trips_of(
     pages: Iterable[Page], healths: Iterable[Health] = (), drivers: Sequence[str] = ()
 ) -> list[StoredTrip]:
-    """With `drivers`, only their trips, in which other people's events keep only their times."""
+    """Sorts events into trips. With `drivers`, only those drivers' trips are kept.
+
+    Of other people's events in a shared trip, only the times are kept.
+    """
     trips: dict[tuple[str, str], StoredTrip] = {}
     labels: dict[str, str] = {}  # so that each is held once
     decode, damaged = msgspec.json.Decoder(Brief).decode, 0

@@ -111,5 +111,5 @@ def test_doctor_gives_a_fix_for_each_failure(tmp_path, broker):
 def test_doctor_reads_the_health_of_a_running_service(start_service, tmp_path):
     start_service("--source", "picamera").next(pose_ready=True)
     findings = doctor("--state-dir", tmp_path / "state", FAKE_PI="absent")
-    assert "held by the service" in findings["camera"]
+    assert "in use by the service" in findings["camera"]
     assert findings["face"] == "ok The camera is well aimed."

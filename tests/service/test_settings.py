@@ -57,8 +57,14 @@ def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
         ("[vehicle]\nspeed = 80", "vehicle.speed: expected str | array"),
         ('driver_id = "a\\nb"', "give one line"),
         ("[tags]\ndepot = [1]", "expected int | str"),
-        ('vehicle.speed = "~nobody-such/a.csv"', "vehicle.speed: ~nobody-such is no user's home"),
-        ('camera.source = "~nobody-such/a.mp4"', "camera.source: ~nobody-such is no user's home"),
+        (
+            'vehicle.speed = "~nobody-such/a.csv"',
+            "vehicle.speed: ~nobody-such is not a user's home",
+        ),
+        (
+            'camera.source = "~nobody-such/a.mp4"',
+            "camera.source: ~nobody-such is not a user's home",
+        ),
         ('state_dir = "a\\u0000"', "which no name can hold"),
         ('warnings.command = ["a\\u0000"]', "which no name can hold"),
         pytest.param("a = " + "[" * 9999 + "]" * 9999, "nested too deeply", id="deep lists"),
@@ -84,7 +90,9 @@ def path_keys(kind, prefix=""):
 
 @pytest.mark.parametrize("key", list(path_keys(inspect.type_info(Settings))))
 def test_every_path_setting_names_an_unknown_home_folder(load, key):
-    with pytest.raises(SettingsError, match=f"{key}: ~nobody-such is no user's home folder; give"):
+    with pytest.raises(
+        SettingsError, match=f"{key}: ~nobody-such is not a user's home folder; give"
+    ):
         load(f'{key} = "~nobody-such/a"')
 
 
@@ -96,7 +104,7 @@ def test_every_path_flag_expands_a_home_folder_and_keeps_a_name_that_only_starts
     for path in paths:
         assert path.convert("~/a", None, None) == Path.home() / "a"
         assert path.convert("~draft.jpg", None, None) == Path("~draft.jpg")
-    assert "no user's home" in refusal("events", "--state-dir", "~nobody-such/a", cwd=tmp_path)
+    assert "not a user's home" in refusal("events", "--state-dir", "~nobody-such/a", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("text", [b'{"a":' + b"[" * 99_000, b'{"current": "\xff"}'], ids=len)

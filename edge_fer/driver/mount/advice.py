@@ -52,7 +52,7 @@ _FURTHER_TURNS_DEG = {fault: turn_deg for turn_deg, fault in TURNS.items()}
 
 
 def advice_for(fault: Fault, turn_deg: int, is_mirrored: bool) -> str:
-    """`turn_deg` and `is_mirrored` are the camera's present settings."""
+    """Returns the advice for one fault. `turn_deg` and `is_mirrored` are the current settings."""
     if (further_deg := _FURTHER_TURNS_DEG.get(fault)) is None:
         return ADVICE[fault]
     # The picture is mirrored after it is turned, so a turn then shows in the other direction.

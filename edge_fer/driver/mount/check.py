@@ -1,4 +1,4 @@
-"""A stream's frames in, the verdict on the mount out."""
+"""The mount check: it takes a stream's frames, and says whether the camera is well aimed."""
 
 import math
 from typing import NamedTuple
@@ -29,6 +29,8 @@ _SLACK = 1.1
 
 
 class Verdict(NamedTuple):
+    """Whether the mount is good, bad or still being checked, with the advice to show."""
+
     state: State = "checking"
     lines: tuple[str, ...] = (CHECKING,)  # for a bad mount, the advice
 
@@ -37,7 +39,7 @@ class MountCheck:
     """Judges the mount from the frames that a monitor has seen. Use it from one thread."""
 
     def __init__(self, seat: Seat, turn_deg: int = 0, is_mirrored: bool = False) -> None:
-        """The frames have already been turned and mirrored by these settings."""
+        """`turn_deg` and `is_mirrored` are the camera settings already applied to the frames."""
         self._seat = seat
         self._turn_deg, self._is_mirrored = turn_deg, is_mirrored
         self._search = SceneSearch(seat)
@@ -54,7 +56,10 @@ class MountCheck:
         return Verdict(self.judge.state, tuple(advice) or (GOOD,))
 
     def step(self, image: Image, now: Snapshot) -> None:
-        """It may be given every frame, and looks at five a second."""
+        """Takes a frame and the monitor's state after it.
+
+        Only five frames a second are examined.
+        """
         seen, has_face = now.observation, now.face is not None
         if seen is None or seen.time_s < self._sample_due_s:
             return

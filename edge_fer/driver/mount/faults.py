@@ -1,4 +1,4 @@
-"""What is wrong with the mount in one frame. Every limit for a mount is here."""
+"""Finds what is wrong with the camera's mount in one frame. All its thresholds are here."""
 
 from enum import Enum, auto
 
@@ -9,7 +9,7 @@ from edge_fer.perception.state.reader import Eye
 
 
 class Fault(Enum):
-    """In the order in which to put them right. Left and right are the driver's own."""
+    """A fault of the mount, in the order in which to fix them. Left and right are the driver's."""
 
     NEEDS_TURN_90 = auto()
     NEEDS_TURN_180 = auto()
@@ -72,7 +72,7 @@ _MAX_BURNT_SHARE = 0.3  # enough to cover an eye and its cheek
 
 
 def placement_faults(face: FaceFigures, eyes: Eye | None, slack: float) -> set[Fault]:
-    """Where the camera is and where it points. A `slack` above 1 widens every limit."""
+    """Finds faults in the camera's position and aim. A `slack` above 1 widens every tolerance."""
     room = face.room
     is_close = min(room.above + room.below, room.left + room.right) * slack < _MIN_PICTURE
     has_low_lids = eyes is not None and eyes.opening * slack < _MIN_EYE_OPENING
@@ -100,7 +100,7 @@ def placement_faults(face: FaceFigures, eyes: Eye | None, slack: float) -> set[F
 
 
 def picture_faults(face: FaceFigures, slack: float) -> set[Fault]:
-    """Light and focus. Focus cannot be told in bad light, or on a face with too few pixels."""
+    """Finds faults of light and focus. Focus is not judged in bad light or on a very small face."""
     if face.is_noisy or face.brightness * slack < _MIN_BRIGHTNESS:
         return {Fault.DARK}
     if face.brightness > visibility.GLARE_LEVEL or face.burnt_share > _MAX_BURNT_SHARE * slack:
@@ -110,7 +110,7 @@ def picture_faults(face: FaceFigures, slack: float) -> set[Fault]:
 
 
 def hidden_faults(seen: Observation) -> set[Fault]:
-    """Whether the monitor can read open eyes, and the mouth."""
+    """Finds hidden or closed eyes, and a hidden mouth."""
     yaw_deg = seen.head.yaw_deg if seen.head else 0.0
     eyes = ((seen.left_eye, yaw_deg), (seen.right_eye, -yaw_deg))
     applies = {

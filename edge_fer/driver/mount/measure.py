@@ -22,7 +22,7 @@ _LIT_SHARE, _JUST_INSIDE_PX = 0.4, 4
 
 
 class Room(NamedTuple):
-    """The distance to each edge of the picture, in eye distances."""
+    """The distance from the face to each edge of the picture, in eye distances."""
 
     above: float  # from between the eyes
     below: float
@@ -31,6 +31,8 @@ class Room(NamedTuple):
 
 
 class FaceFigures(NamedTuple):
+    """The size, position, angle, brightness and sharpness of the face in one frame."""
+
     eye_gap_px: float
     room: Room
     yaw_deg: float  # positive to the person's left

@@ -1,4 +1,4 @@
-"""Looks for what the monitor does not: other people, and a face that is not upright."""
+"""Searches a frame for things that the monitor ignores: other people, and a rotated face."""
 
 import cmath
 import math
@@ -27,6 +27,8 @@ _MAX_ERROR_UNITS = 0.2
 
 
 class Scene(NamedTuple):
+    """The result of a search: the rotation that the picture needs, and who else is in it."""
+
     turn_deg: int = 0  # the further turn, clockwise, that would make the picture upright
     unfollowed: Face | None = None  # an upright face, when the monitor follows none
     has_second_person: bool = False  # in the seat box, and near enough to be taken for the driver
@@ -49,14 +51,14 @@ def _turned(image: Image, clockwise_deg: int) -> Image:
 
 
 class SceneSearch:
-    """It has networks of its own, so it can run on another thread than the monitor."""
+    """The searcher. It loads its own networks, so it need not share the monitor's thread."""
 
     def __init__(self, seat: Seat) -> None:
         self._seat = seat
         self._recognizer = Recognizer()
 
     def search(self, image: Image, driver: Face | None) -> Scene:
-        """`driver` is the face that the monitor follows."""
+        """Searches one frame. `driver` is the face that the monitor is following, if any."""
         if driver is not None:
             turn_deg, fit = self._best_turn(driver)
             if turn_deg and fit.error_units < _MAX_ERROR_UNITS:

@@ -1,4 +1,4 @@
-"""What a rule takes and gives."""
+"""The interface of an alert rule."""
 
 import math
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from edge_fer.events.kinds import Alert, Cause
 
 
 class Condition(Struct, frozen=True):
-    """Whether an alert's reason is present now. The policy opens and ends the alert."""
+    """A rule's answer for one frame: whether an alert's condition holds. The policy acts on it."""
 
     alert: Alert
     holds: bool | None  # None if this moment cannot tell
@@ -24,14 +24,17 @@ class Condition(Struct, frozen=True):
 
 
 class Rule(Protocol):
-    """One is made for each person."""
+    """An alert rule. The policy creates a new instance whenever the driver changes."""
 
     def __init__(self, settings: DriverSettings) -> None: ...
 
     def conditions(self, now: Moment) -> Iterable[Condition]:
-        """Called for every frame, with or without a face."""
+        """Returns this rule's conditions. It is called for every frame, with or without a face."""
 
 
 def memory_s(is_alerted: bool) -> float:
-    """How long an episode lasts through unknown time. With an alert open, the policy decides."""
+    """Returns how long an episode survives while its condition is unknown.
+
+    While its alert is open there is no time limit here, because the policy decides when to end it.
+    """
     return math.inf if is_alerted else FORGET_S

@@ -10,6 +10,8 @@ from edge_fer.driver.thresholds import REOPEN_S, DriverSettings
 
 
 class ClosedEyes:
+    """The rule that times each closure of the eyes."""
+
     def __init__(self, settings: DriverSettings) -> None:
         self._settings = settings
         self._closure = Episode()

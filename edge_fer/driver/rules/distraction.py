@@ -9,6 +9,8 @@ from edge_fer.driver.thresholds import DriverSettings
 
 
 class Distraction:
+    """The rule that adds up glances over a sliding window."""
+
     def __init__(self, settings: DriverSettings) -> None:
         self._settings = settings
         self._glances = RecentSpans(settings.distracted_window_s)

@@ -10,6 +10,8 @@ from edge_fer.events.kinds import Cause
 
 
 class Drowsiness:
+    """The rule that adds up long eye closures, and counts yawns, over sliding windows."""
+
     def __init__(self, settings: thresholds.DriverSettings) -> None:
         self._settings = settings
         self._closure = Episode()

@@ -12,6 +12,8 @@ _EVERYDAY = (NEUTRAL, "happiness")
 
 
 class EmotionChange(NamedTuple):
+    """A change of the debounced expression, from which the policy makes an `emotion` event."""
+
     since_s: float
     emotion: str
     previous: str | None
@@ -20,6 +22,8 @@ class EmotionChange(NamedTuple):
 
 
 class Emotion:
+    """The debounced expression of one person."""
+
     def __init__(self, settings: thresholds.DriverSettings) -> None:
         self._settings = settings
         self._label: Debouncer[str | None] = Debouncer(None)
@@ -56,7 +60,7 @@ class Emotion:
         return EmotionChange(self._label.began_s, label, previous, scores.get(label, best), scores)
 
     def forget(self) -> None:
-        """The driver has gone out of view, which ends their emotion."""
+        """Clears the current emotion, because the driver has gone out of view."""
         self._restart(None)
 
     def _restart(self, label: str | None) -> None:

@@ -9,6 +9,8 @@ from edge_fer.driver.thresholds import DROPPED_S, FORGET_S, LOOK_BACK_S, DriverS
 
 
 class LookingAway:
+    """The rule that times each glance."""
+
     def __init__(self, settings: DriverSettings) -> None:
         self._settings = settings
         self._glance = Episode()

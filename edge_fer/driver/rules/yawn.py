@@ -9,6 +9,8 @@ from edge_fer.driver.rules.base import Condition, memory_s
 
 
 class Yawn:
+    """The rule that times each opening of the mouth, and checks its shape."""
+
     def __init__(self, settings: thresholds.DriverSettings) -> None:
         self._settings = settings
         self._opening = Episode()

@@ -23,6 +23,8 @@ _SINGLE_STEPS = 8
 
 
 class Backlog:
+    """Chooses the next waiting event to send, and sets aside one that the broker keeps refusing."""
+
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         self._tries = 0  # refusals of the oldest event
@@ -97,7 +99,9 @@ class Backlog:
         self.resume_s = now_s + min(FIRST_PAUSE_S * 2**doublings, _LONGEST_PAUSE_S)
 
     def _set_aside(self, entry: Entry, why: str) -> None:
-        log.warning("an event is set aside, because %s; it stays in the store", why)
+        log.warning(
+            "an event is set aside, because %s; it stays in the store, for `resend --unsent`", why
+        )
         self._outbox.mark_set_aside(entry)
         if self._skip == 0:
             self._oldest_is_gone()

@@ -13,6 +13,8 @@ from edge_fer.secrets import read_secret
 
 
 class MqttSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The `[mqtt]` table of the settings file."""
+
     url: str | None = None
     client_id: str | None = None
     username: str | None = None
@@ -49,7 +51,7 @@ class Refusal:
 
 
 class BrokerError(Exception):
-    """There is no connection. The text follows "the broker": the cause, then the next step."""
+    """The connection failed. The message completes a sentence that starts "the broker"."""
 
     def __init__(self, text: str, code: int | None = None) -> None:
         super().__init__(text)
@@ -57,7 +59,7 @@ class BrokerError(Exception):
 
     @property
     def refusal(self) -> Refusal:
-        """The loss as an answer to the message that was in flight."""
+        """Treats the lost connection as a refusal of the message that was being sent."""
         return Refusal(f"it {str(self).rpartition('; ')[0]}", self.code)
 
 
@@ -73,7 +75,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Broker:
-    """The settings, checked, with the files that they name read."""
+    """A broker's address and login, checked, with the password and certificate files read."""
 
     def __init__(self, settings: MqttSettings) -> None:
         self.host, self.port, secure = _address(settings.url or "")
@@ -82,7 +84,7 @@ class Broker:
         self.password = read_secret(settings.password_file)
         self.tls = _tls_context(settings) if secure else None
         if self.password and not self.username:
-            raise SettingsError("mqtt.password_file is set without a user; set mqtt.username")
+            raise SettingsError("mqtt.password_file is set without a user name; set mqtt.username")
         if not secure and (settings.ca_file or settings.cert_file):
             raise SettingsError("certificates are set, but mqtt:// does not use TLS; use mqtts://")
         client_id = settings.client_id

@@ -41,6 +41,8 @@ _NEXT_STEPS = {
 
 
 class Will(NamedTuple):
+    """The MQTT last will: a message that the broker publishes if the connection dies."""
+
     topic: str
     payload: bytes
     retain: bool
@@ -57,7 +59,7 @@ class _NoAnswerError(BrokerError):
 
 
 class Connection:
-    """Any method but `close` raises BrokerError once the connection is lost."""
+    """An open MQTT connection. Once it is lost, every method but `close` raises BrokerError."""
 
     def __init__(
         self,
@@ -115,7 +117,7 @@ class Connection:
     def publish(
         self, topic: str, payload: bytes, retain: bool = False, expiry_s: int | None = None
     ) -> Refusal | None:
-        """Waits for the answer. With one message in flight, any Receive Maximum is obeyed."""
+        """Sends one message and waits for the answer, which obeys any broker's Receive Maximum."""
         properties = None
         if expiry_s is not None and self.is_v5:
             properties = Properties(PacketTypes.PUBLISH)
@@ -133,7 +135,7 @@ class Connection:
         return Refusal(str(reason), reason.value) if reason.is_failure else None
 
     def subscribe(self, topic: str, qos: int) -> None:
-        """It does not wait: the answer may come behind all that a session has queued."""
+        """Asks to subscribe, without waiting: the answer may come after many queued messages."""
         self._subscribing[self._client.subscribe(topic, qos)[1] or -1] = topic
 
     def is_subscribed(self) -> bool:
@@ -180,7 +182,7 @@ class Connection:
         return readable
 
     def close(self) -> None:
-        """Says goodbye, so that the broker drops the will."""
+        """Disconnects cleanly, so that the broker does not publish the last will."""
         self._client.disconnect()
         self.abandon()
 
@@ -261,7 +263,7 @@ def connect(
     on_message: Callable[[Any], None] | None = None,
     persistent: bool = False,
 ) -> Connection:
-    """With MQTT 5 if the broker has it: under 3.1.1, a refused message is reported as accepted.
+    """Connects with MQTT 5 if the broker has it, because 3.1.1 cannot report a refused message.
 
     A `persistent` session outlives the connection, and its messages must be acknowledged.
     """

@@ -124,7 +124,7 @@ class Publisher(Output[Record | State | Health]):
             except BrokerError as error:
                 self._link_fault = str(error)
             except Exception as error:  # Nothing may end this thread while the service runs.
-                self._link_fault = f"could not be served ({error!r}); it will be tried again"
+                self._link_fault = f"could not be used ({error!r}); it will be tried again"
             self.connected = False
             if connection is not None:
                 connection.abandon()

@@ -21,6 +21,8 @@ def _covering(*spans: Span | None) -> Span | None:
 
 
 class Repeats:
+    """The recently sent events, which are sent again if the connection dies."""
+
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         name = "replay_unconfirmed" if outbox.replay else "unconfirmed"
@@ -34,7 +36,7 @@ class Repeats:
         return self._due is not None
 
     def sent(self, entry: Entry, now_s: float) -> None:
-        """Call it before the event is marked as sent, so that the two are stored together."""
+        """Notes a sent event. Call it before marking the event as sent, so both commit together."""
         if entry.position is None:
             return
         span, second_s = (entry.position, entry.position), now_s // 1 + 1
@@ -44,7 +46,7 @@ class Repeats:
         self._store()
 
     def confirm(self, heard_s: float) -> None:
-        """The broker was still there at this time."""
+        """Notes that the broker was alive at `heard_s`, so it has saved the older events."""
         while self._recent and self._recent[0][0] + SAVED_AFTER_S <= heard_s:
             self._recent.popleft()
             self._store()

@@ -35,6 +35,8 @@ class _Guard:
 
 
 class Buzzer(Output[WarningMessage]):
+    """The output that switches a GPIO line in the rhythm of each warning."""
+
     name = "gpio"
     accepts = (WarningStart, WarningStop)
 

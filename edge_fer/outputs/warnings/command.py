@@ -11,6 +11,8 @@ from edge_fer.outputs.warnings.settings import WarningSettings
 
 
 class Command(ProgramOutput):
+    """The output that runs `warnings.command` for each warning."""
+
     name = "command"
     fix = "check warnings.command, and try it with `edge-fer doctor --warn`"
 

@@ -20,7 +20,7 @@ class Line:
     """An output line, held until it is closed. It starts switched off."""
 
     def __init__(self, name: str, active_low: bool) -> None:
-        """`name` is the line's own, as GPIO17 or PQ.06, or CHIP:NUMBER, as gpiochip0:17."""
+        """`name` is the line's name, such as GPIO17 or PQ.06, or CHIP:NUMBER, as gpiochip0:17."""
         try:
             import gpiod
             from gpiod.line import Direction, Value

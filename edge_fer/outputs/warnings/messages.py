@@ -8,6 +8,8 @@ from edge_fer.events.record import Record
 
 
 class Beep(NamedTuple):
+    """One tone of a warning, and the silence after it."""
+
     pitch_hz: float  # A buzzer has its own pitch, and follows only the rhythm.
     on_s: float
     off_s: float

@@ -1,4 +1,4 @@
-"""Decides which warning to give, and when. It is handed times, and touches no clock or device."""
+"""Decides which warning to give, and when. It is given timestamps, and uses no clock or device."""
 
 import math
 
@@ -46,7 +46,10 @@ class WarningPolicy:
     def step(
         self, time_s: float, state: TripState, speed_kmh: float | None
     ) -> list[WarningMessage]:
-        """Call it for every frame. A speed of None is unknown, which silences nothing."""
+        """Returns the warnings to start or stop now. Call it for every frame.
+
+        A speed of None is unknown, and silences no warning.
+        """
         slow = speed_kmh is not None and speed_kmh < self._min_speed_kmh
         if speed_kmh is not None and not slow:
             self._moving_s = time_s

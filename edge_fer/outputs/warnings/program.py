@@ -13,7 +13,11 @@ _POLL_S = 0.05
 
 
 class ProgramOutput(Output[WarningMessage]):
-    """Runs one program at a time. Another warning or a stop ends it, and a repeat waits for it."""
+    """The base of outputs that run a program for each warning, one program at a time.
+
+    A different warning or a stop ends the running program. A repeat of the same warning waits for
+    it.
+    """
 
     accepts = (WarningStart, WarningStop)
     fix: str  # the next step when the program fails
@@ -28,7 +32,7 @@ class ProgramOutput(Output[WarningMessage]):
 
     @abstractmethod
     def start(self, warning: WarningStart) -> None:
-        """Calls `run`."""
+        """Starts the program for this warning. A subclass does so by calling `run`."""
 
     def run(self, stdin: bytes, environment: Mapping[str, str] | None = None) -> None:
         self._started_s = time.monotonic()

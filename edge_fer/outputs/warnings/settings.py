@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 
 class WarningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Which outputs warn the driver. docs/warnings.md describes each."""
+
     sound: bool = False
     sound_device: str | None = None
     gpio: Annotated[str, Meta(min_length=1)] | Annotated[int, Meta(ge=0)] | None = None

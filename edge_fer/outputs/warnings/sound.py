@@ -27,7 +27,7 @@ def _wav(samples: bytes) -> bytes:
 
 
 def samples_of(level: Level) -> bytes:
-    """Mono, 16 bits."""
+    """Returns a warning's sound as 16-bit mono samples."""
     parts = []
     for pitch_hz, on_s, off_s in level.beeps:
         times_s = np.arange(round(on_s * RATE_HZ)) / RATE_HZ
@@ -37,6 +37,8 @@ def samples_of(level: Level) -> bytes:
 
 
 class Sound(ProgramOutput):
+    """The output that plays each warning through a speaker."""
+
     name = "sound"
     fix = "install alsa-utils, and set warnings.sound_device to a name from `aplay -L`"
 

@@ -9,7 +9,7 @@ from edge_fer.outputs.warnings.messages import WarningMessage, WarningStart
 
 
 def try_output(output: Output[WarningMessage], warnings: Iterable[WarningStart]) -> str | None:
-    """Opens it, gives each warning to its end, and closes it. Returns its fault."""
+    """Opens the output, gives each warning in full, and closes it. Returns its fault, if any."""
 
     def finish() -> None:
         while (wait_s := output.poll()) is not None and output.busy:

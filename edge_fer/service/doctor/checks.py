@@ -76,7 +76,7 @@ def check_clock(settings: Settings) -> Iterator[Finding]:
 
 
 def check_camera(settings: Settings) -> Iterator[Finding]:
-    """It watches until the mount has a verdict, and for longer if a limit may be building up."""
+    """Checks the camera and its mount. It watches longer if the eyes or mouth may be hidden."""
     camera = settings.camera
     monitor = Monitor(settings=replace(settings.driver, emotion=False))
     mount = MountCheck(monitor.recognizer.seat, camera.turn, camera.mirror)
@@ -139,7 +139,7 @@ def check_driver(settings: Settings) -> Iterator[Finding]:
 
 def check_broker(settings: Settings) -> Iterator[Finding]:
     if settings.mqtt.url is None:
-        yield Finding("broker", "skip", "none is set, so events are only stored")
+        yield Finding("broker", "skip", "no broker is set, so events are only stored")
         return
     broker = Broker(settings.mqtt)
     topic = topic_of(settings.device or host.default_device(), "doctor")

@@ -15,26 +15,31 @@ LIMIT_FIXES = {
 }
 
 BROKER_LIMITS = {
-    "mqtt_3.1.1": "It has only MQTT 3.1.1, so an event that it refuses may count as sent.",
-    "no_retain": "It retains nothing, so a new subscriber waits for the next state and health.",
-    "qos_0": "It acknowledges nothing, so an event may be lost on the way.",
+    "mqtt_3.1.1": "The broker has only MQTT 3.1.1, so a refused event may count as sent.",
+    "no_retain": "The broker retains no messages, so a new subscriber must wait for the next state "
+    "and health messages.",
+    "qos_0": "The broker acknowledges nothing, so an event may be lost on the way.",
 }
 
 Verdict = Literal["ok", "warn", "fail", "skip"]
 
 
 class Finding(NamedTuple):
+    """One line of `doctor`'s output: the part that was checked, the result, and the details."""
+
     check: str
     verdict: Verdict
     detail: str
 
 
-NO_WARNINGS = Finding("warnings", "skip", "none is set, so the driver is not warned")
-NO_SPEED = Finding("speed", "skip", "no source is set, so a look aside is logged but never sounds")
+NO_WARNINGS = Finding("warnings", "skip", "no warning is set, so the driver is not warned")
+NO_SPEED = Finding(
+    "speed", "skip", "no speed source is set, so looking aside is logged but makes no sound"
+)
 
 
 def face_finding(verdict: mount.Verdict, status: str | None) -> Finding:
-    """The preview's words. A bad mount fails if the driver cannot be watched at all."""
+    """Reports the mount check. A bad mount is a warning, or a failure if no driver is watched."""
     if verdict.state == "checking":
         detail = "too little was seen to judge the mount; look at the road for 10 s, and try again"
         return Finding("face", "warn" if status == "watching" else "fail", detail)
@@ -45,7 +50,9 @@ def face_finding(verdict: mount.Verdict, status: str | None) -> Finding:
 
 def limits_finding(limits: Iterable[str]) -> Finding:
     fixes = [f"{limit}: {LIMIT_FIXES.get(limit, 'see docs/driver-state.md.')}" for limit in limits]
-    return Finding("limits", "warn" if fixes else "ok", " ".join(fixes) or "none")
+    return Finding(
+        "limits", "warn" if fixes else "ok", " ".join(fixes) or "nothing is reported as hidden"
+    )
 
 
 def broker_finding(detail: str, limits: Iterable[str]) -> Finding:
@@ -56,7 +63,7 @@ def broker_finding(detail: str, limits: Iterable[str]) -> Finding:
 
 def speed_finding(source: str | None, kmh: float | None, fault: str | None) -> Finding:
     if fault is not None:
-        return Finding("speed", "fail", f"{fault}. Warnings sound as if the vehicle might move")
+        return Finding("speed", "fail", f"{fault}. Until then, warnings sound even when parked")
     if kmh is None:
-        return Finding("speed", "warn", f"none from {source} yet; try again in a moment")
+        return Finding("speed", "warn", f"no speed from {source} yet; try again in a moment")
     return Finding("speed", "ok", f"{kmh:.0f} km/h from {source}")

@@ -31,7 +31,9 @@ def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
     health = _stored_health(settings)
     if health is None or not 0 <= time.monotonic() + 1 - health.monotonic_s < 2 * CHECKPOINT_S:
         fix = "try again in a moment, then see `journalctl -u edge-fer` and the disk"
-        yield Finding("service", "fail", f"it runs, but has stored no recent health; {fix}")
+        yield Finding(
+            "service", "fail", f"it is running, but has not reported its health lately; {fix}"
+        )
         return
     detail = (
         f"running {health.version} with {health.models}; {health.events_dropped} events dropped"
@@ -42,7 +44,7 @@ def check_service(settings: Settings, give_warnings: bool) -> Iterator[Finding]:
     findings = [*_camera_of_service(settings, health), *_connections_of_service(health)]
     if give_warnings:
         if "gpio" in health.warnings:
-            detail = "the service holds the line; to try it, `sudo systemctl stop edge-fer` first"
+            detail = "the service is using the GPIO line; run `sudo systemctl stop edge-fer` first"
             findings.append(Finding("gpio", "skip", detail))
         others = replace(settings, warnings=replace(settings.warnings, gpio=None))
         findings += check_warnings(others, give_warnings) if others.warnings.any_set else []
@@ -62,7 +64,7 @@ def _camera_of_service(settings: Settings, health: Health) -> Iterator[Finding]:
     if health.status is None:
         yield Finding("camera", "fail", "the service has no picture yet; try again in a moment")
     elif health.status != "camera_lost":  # which is among its faults
-        yield Finding("camera", "ok", "held by the service, and giving frames")
+        yield Finding("camera", "ok", "in use by the service, and giving frames")
         verdict = ask_service(health.trip)
         health = _stored_health(settings) or health  # The answer took a few seconds.
         if verdict is None:
@@ -81,7 +83,7 @@ def _connections_of_service(health: Health) -> Iterator[Finding]:
         yield speed_finding(health.speed_source, health.speed_kmh, health.faults.get("speed"))
     backlog = f"{health.backlog} events waiting"
     if health.broker_connected is None:
-        yield Finding("broker", "skip", "the service has none set")
+        yield Finding("broker", "skip", "the service has no broker set")
     elif health.broker_connected and not health.broker_fault:
         yield broker_finding(f"connected, {backlog}", health.broker_limits)
     else:
