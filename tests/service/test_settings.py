@@ -47,7 +47,7 @@ def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
         ("camera = 3", "camera: expected table"),
         ("models = 3", "models: expected a path"),
         ("[driver]\nseat = [0.6, 0, 0.4, 1]", "not a part of the picture"),
-        ("[driver]\nsleep_s = 0.5", "microsleep_s is not below"),
+        ("[driver]\nsleep_s = 0.5", "microsleep_s must be less than"),
         ('device = "a/#"', "MQTT topic"),
         ('device = "a\\n"', "MQTT topic"),
         ("device = van", "line 1"),
