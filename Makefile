@@ -8,6 +8,7 @@ DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe a
 
 demo: .venv/.base
 	@.venv/bin/edge-fer demo
+	@echo "Run '. .venv/bin/activate' first, to put the edge-fer command on your path."
 
 test: .venv/.all
 	.venv/bin/python -m pytest -q

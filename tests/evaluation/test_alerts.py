@@ -84,7 +84,7 @@ def test_the_command_lists_each_error_and_each_unreadable_clip(spans):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("yawn.avi,1,4,yawn,a\nyawn.avi,5,6,phone,a", "line 3: 'phone' is no alert label"),
+        ("yawn.avi,1,4,yawn,a\nyawn.avi,5,6,phone,a", "line 3: 'phone' is not an alert label"),
         ("yawn.avi,,,yawn,a", "the start is missing"),
         ("yawn.avi,45,95,yawn,a", "before a span ends"),
         ("b.avi,1,4,yawn,a", "no clip could be scored"),
