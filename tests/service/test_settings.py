@@ -8,6 +8,7 @@ from msgspec import inspect
 from edge_fer.cli import commands
 from edge_fer.errors import ModelError, SettingsError
 from edge_fer.outputs.mqtt.broker import Broker
+from edge_fer.perception.expression.manifest import read_manifest
 from edge_fer.service import host
 from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.settings import Settings, load_settings
@@ -113,6 +114,12 @@ def test_a_damaged_choice_of_bundle_is_named(tmp_path, text):
     (tmp_path / "models/chosen.json").write_bytes(text)
     with pytest.raises(ModelError, match="damaged"):
         installed_bundle(tmp_path)
+
+
+def test_a_deeply_nested_manifest_is_named(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"a":' + "[" * 99_000)
+    with pytest.raises(ModelError, match="damaged"):
+        read_manifest(tmp_path)
 
 
 def test_a_recording_and_its_speeds_may_be_in_the_home_folder(load):

@@ -10,6 +10,7 @@ import pytest
 
 from edge_fer.sources import live
 from edge_fer.sources.camera import CameraError
+from edge_fer.sources.portraits import portrait
 from edge_fer.sources.rtsp import open_rtsp
 from tests.support import REPO, assert_sound_trip, command, free_port, program, require, wait_for
 
@@ -120,20 +121,18 @@ def serve_rtsp():
         server.kill()
 
 
-@pytest.mark.parametrize("codec", ["jpeg", "h264"])
-def test_rtsp_gives_bgr_and_decodes_jpeg_only_when_asked(serve_rtsp, demo_video, tmp_path, codec):
-    video = demo_video
-    if codec == "h264":
-        video = tmp_path / "h264.mkv"
-        encode = ("-t", 3, "-c:v", "libx264", "-preset", "ultrafast", "-pix_fmt", "yuv420p")
-        command("-i", demo_video, *encode, video, start=[program("ffmpeg")])
+@pytest.mark.parametrize(("codec", "name"), [("mjpeg", "still.avi"), ("libx264", "still.mkv")])
+def test_rtsp_gives_bgr_and_decodes_jpeg_only_when_asked(serve_rtsp, tmp_path, codec, name):
+    expected, video = cv2.GaussianBlur(portrait("smiling")[:384], (0, 0), 2), tmp_path / name
+    cv2.imwrite(str(tmp_path / "still.png"), expected)
+    encode = ("-t", 3, "-c:v", codec, "-q:v", 2, "-bf", 0, "-pix_fmt", "yuvj420p")
+    command("-loop", 1, "-i", tmp_path / "still.png", *encode, video, start=[program("ffmpeg")])
     serve_rtsp(video)
     with closing(open_rtsp(serve_rtsp.url, PASSWORD)) as camera:
         camera.grab()
         camera.grab()
-        _, expected = cv2.VideoCapture(str(demo_video)).read()
-        assert cv2.absdiff(camera.retrieve(), expected).mean() < 8
-        assert camera._gives_jpeg == (codec == "jpeg")
+        assert cv2.absdiff(camera.retrieve(), expected).mean() < 5
+        assert camera._gives_jpeg == (codec == "mjpeg")
 
 
 def test_rtsp_logs_in_is_lost_with_its_server_and_comes_back(
