@@ -53,7 +53,7 @@ def _print_vehicles(state_dir: Path, devices: tuple[str, ...] = ()) -> None:
     for vehicle in vehicles:
         print(*describe_vehicle(vehicle), sep="\n")
     if not vehicles:
-        print(f"No such vehicles in {state_dir}", file=sys.stderr)
+        print(f"No matching vehicles in {state_dir}", file=sys.stderr)
 
 
 @click.command()
@@ -126,7 +126,7 @@ def resend(
     state_dir = options.stored_state_dir(flags)
     count = resend(state_dir, Selection(since, until, trips=trips, seq=seq), unsent)
     if not count:
-        raise InputError(f"no such events are stored in {state_dir}; `edge-fer events` lists them")
+        raise InputError(f"no matching events are stored in {state_dir}; `edge-fer events` lists them")
     print(f"Queued {counted(count, 'event')}; `run` sends them when it has a broker")
 
 

@@ -63,7 +63,7 @@ def events(
         with suppress(KeyboardInterrupt):
             _print_events(follow_pages(state_dir, selection), as_json, as_csv, of_fleet)
     elif not _print_events(read_pages(state_dir, selection), as_json, as_csv, of_fleet):
-        print(f"No such events in {state_dir}", file=sys.stderr)
+        print(f"No matching events in {state_dir}", file=sys.stderr)
 
 
 def _print_events(

@@ -101,7 +101,7 @@ def test_erase_and_resend_do_nothing_unless_told_which(tmp_path):
     made = fill(tmp_path, 2, publish=False)
     for words in (("erase",), ("erase", "--driver-id", ""), ("resend",), ("resend", "--seq", "1")):
         command(*words, "--state-dir", tmp_path, ok=False)
-    assert "no such events" in refusal("resend", "--state-dir", tmp_path, "--trip", "nope")
+    assert "no matching events" in refusal("resend", "--state-dir", tmp_path, "--trip", "nope")
     with closing(Outbox(tmp_path, 128, may_use_memory=False)) as outbox:
         assert (stored(tmp_path), outbox.backlog()) == (made, 0)
 
