@@ -19,8 +19,8 @@ MESH_AGE_S = 2.0
 # It does so sooner when the head has turned this far since the last check, or when that check found
 # the follower this far off, in eye distances or in degrees.
 _SOONER_S = 0.39
-_TURNED_DEG = 15.0
-_APART, _APART_DEG = 0.1, 10.0
+_TURNED_DEG = 18.0
+_APART, _APART_DEG = 0.06, 10.0
 # A fit is rough if it lands this share of the square off its aim, so the next frame has another.
 _OFF_AIM = 0.1
 # The mesh gives a clear face a presence logit of 8 or more, but a dim face in glasses can get as
