@@ -114,7 +114,8 @@ def test_a_still_face_that_jitters_is_one_event():
 def test_a_larger_smiling_passenger_is_never_the_driver(seat):
     passenger = cv2.resize(portrait("smiling")[25:217, 100:356], (640, 480))
     order = 1 if seat == "left" else -1
-    drive = [(t, image if t < 6 else image * 0 + 90) for t, image in clip("drive-calm.avi")[:360]]
+    # The driver goes while the head is still: a face that is lost in a turn counts as turned away.
+    drive = [(t, image if t < 12.6 else image * 0 + 90) for t, image in clip("drive-calm.avi")[::2]]
     frames = ((t, np.hstack([image, passenger][::order])) for t, image in drive)
     events = watch(frames, Monitor(settings=DriverSettings(seat=seat)))
     assert labels(events) == ["neutral"]

@@ -18,9 +18,10 @@ from edge_fer.perception.layout import FOLLOWER, USUAL_PARTS
 # looks again.
 _CENTRED = 0.15
 _MOST_LOOKS = 3
-# The face is lost when the network's logit for that is above 0, and also this far above what it was
-# on the face that the mesh last confirmed. A dim or masked face can sit near 0 all the time.
-_LOST_MARGIN = 2.0
+# The network is no longer trusted once its logit for a lost face has risen halfway to this, from
+# what it was on the face that the mesh last confirmed. That is -7 on a clear face, and may be near 0
+# all the time on a dim or masked one.
+_SURELY_LOST = 2.0
 # The share of a new correction that is taken. The rest is kept, to average out the mesh's jitter.
 _NEW_SHARE = 0.6
 # The mesh's square on a usual face: its side in eye distances, and how far its centre falls behind
@@ -59,7 +60,7 @@ class Follower:
         self._correction = [
             old + _NEW_SHARE * (new - old) for old, new in zip(before, errors, strict=True)
         ]
-        self._lost_above = max(lost + _LOST_MARGIN, 0.0)
+        self._lost_above = (lost + _SURELY_LOST) / 2
         square = mesh_square(face.points_xyz)
         self._mesh_square = Square((square.centre - centre) / unit, square.edge / unit)
         self.face = face
