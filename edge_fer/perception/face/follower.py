@@ -19,8 +19,8 @@ from edge_fer.perception.layout import FOLLOWER, USUAL_PARTS
 _CENTRED = 0.15
 _MOST_LOOKS = 3
 # The network is no longer trusted once its logit for a lost face has risen halfway to this, from
-# what it was on the face that the mesh last confirmed. That is -7 on a clear face, and may be near 0
-# all the time on a dim or masked one.
+# what it was on the face that the mesh last confirmed. That is -7 on a clear face, and may stay
+# near 0 on a dim or masked one.
 _SURELY_LOST = 2.0
 # The share of a new correction that is taken. The rest is kept, to average out the mesh's jitter.
 _NEW_SHARE = 0.6
