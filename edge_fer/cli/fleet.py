@@ -126,7 +126,9 @@ def resend(
     state_dir = options.stored_state_dir(flags)
     count = resend(state_dir, Selection(since, until, trips=trips, seq=seq), unsent)
     if not count:
-        raise InputError(f"no matching events are stored in {state_dir}; `edge-fer events` lists them")
+        raise InputError(
+            f"no matching events are stored in {state_dir}; `edge-fer events` lists them"
+        )
     print(f"Queued {counted(count, 'event')}; `run` sends them when it has a broker")
 
 

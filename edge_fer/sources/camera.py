@@ -1,4 +1,4 @@
-"""What a live camera offers, and its settings."""
+"""The interface of a live camera, and the camera settings."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Protocol
@@ -19,6 +19,8 @@ class CameraError(EdgeFerError):
 
 
 class CameraSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The `[camera]` table of the settings file."""
+
     source: str | int | None = None
     width: Pixels = 640
     height: Pixels = 480
@@ -35,13 +37,15 @@ class CameraSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     raw_fps: Annotated[float, Meta(ge=1, le=120)] | None = None
 
     def upright(self, image: Image) -> Image:
-        """The picture as the driver would be seen from the front."""
+        """Returns the picture turned and mirrored as the settings say."""
         if self.turn:
             image = cv2.rotate(image, _TURNS[self.turn])
         return cv2.flip(image, 1) if self.mirror else image
 
 
 class Camera(Protocol):
+    """The interface of an open camera. `grab` waits for a frame, and `retrieve` decodes it."""
+
     def grab(self) -> None:
         """Waits for the next frame, or raises CameraError. It may also hang for ever."""
 
@@ -52,9 +56,10 @@ class Camera(Protocol):
         """
 
     def interrupt(self) -> float | None:
-        """From another thread: makes a hung `grab` return, if this camera has a way.
+        """Makes a hung `grab` return, if this camera can. Call it from another thread.
 
-        It never blocks. A camera that needs time to stop cleanly returns the most seconds.
+        It never blocks. A camera that needs time to stop cleanly returns the most seconds that it
+        needs.
         """
 
     def close(self) -> None: ...

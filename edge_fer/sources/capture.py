@@ -10,7 +10,7 @@ _MAX_BROKEN_FRAMES = 10  # in a row. One now and then is normal, and is skipped.
 
 
 class OpenCvCamera:
-    """A camera behind an open `capture`. With `gives_jpeg`, its frames are still to be decoded."""
+    """A camera read through OpenCV. With `gives_jpeg`, a frame is decoded only if it is used."""
 
     def __init__(self, capture: cv2.VideoCapture, name: str, gives_jpeg: bool) -> None:
         self._capture = capture

@@ -1,4 +1,4 @@
-"""From the name of a source to the code that opens it."""
+"""Chooses the code that opens a source, from the source's name."""
 
 import re
 import shlex
@@ -27,7 +27,7 @@ _KINDS = "a video, a folder, a USB camera's number, picamera, jetson or rtsp://H
 
 
 def camera_opener(settings: CameraSettings) -> Callable[[], Camera] | None:
-    """What opens the source if it is live, or None if it is a file or folder."""
+    """Returns a function that opens the live camera, or None if the source is a file or folder."""
     if settings.source in (None, ""):
         raise SettingsError(f"no source is set; give --source or camera.source: {_KINDS}")
     source = str(settings.source)
@@ -53,7 +53,7 @@ def camera_opener(settings: CameraSettings) -> Callable[[], Camera] | None:
 
 def _rtsp_opener(url: str, settings: CameraSettings) -> Callable[[], Camera]:
     if urlsplit(url).scheme not in ("rtsp", "rtsps"):
-        raise SettingsError(f"the source is not an RTSP address; give {_KINDS}")
+        raise SettingsError(f"the source is an address, but not an RTSP one; give {_KINDS}")
     if re.search("://[^/@]*:.*@", url):
         raise SettingsError(
             "the source holds a password, which others on this machine can read; write "
@@ -63,7 +63,7 @@ def _rtsp_opener(url: str, settings: CameraSettings) -> Callable[[], Camera]:
 
 
 def at_true_speed(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """A recording's frames, each held back until its own time."""
+    """Yields a recording's frames in real time."""
     started_s = None
     for frame in frames:
         started_s = time.monotonic() - frame.time_s if started_s is None else started_s
@@ -73,7 +73,7 @@ def at_true_speed(frames: Iterable[Frame]) -> Iterator[Frame]:
 
 
 def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, None, None]:
-    """The first seconds of any source, upright and in BGR. A camera's fault raises at once."""
+    """Yields the first seconds of any source, upright and in BGR. A camera fault raises at once."""
     open_camera = camera_opener(settings)
     source = (
         open_recording(Path(str(settings.source)), settings)

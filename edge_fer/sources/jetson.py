@@ -28,6 +28,8 @@ _ADVICE = (
 
 
 class SensorMode(NamedTuple):
+    """One of the sizes that a sensor offers, with its highest frame rate."""
+
     number: int
     width: int
     height: int
@@ -35,7 +37,7 @@ class SensorMode(NamedTuple):
 
 
 def modes_listed_in(output: str) -> list[SensorMode]:
-    """nvarguscamerasrc prints the sensor's modes, in their order, each time that it starts."""
+    """Reads the sensor's modes from nvarguscamerasrc's output, which lists them at each start."""
     return [
         SensorMode(number, int(width), int(height), round(float(f"{whole}.{fraction}")))
         for number, (width, height, whole, fraction) in enumerate(_MODE_LINE.findall(output))
@@ -77,7 +79,7 @@ class Sensor:
         return JetsonCamera(self)
 
     def start_pipeline(self) -> Pipeline:
-        """Until the modes are known, Argus chooses one. It prefers a crop of the centre."""
+        """Starts the camera. Until the modes are known, Argus picks one, usually a cropped one."""
         element = f"nvarguscamerasrc sensor-id={self._number}"
         width, height = self._settings.width // 2 * 2, self._settings.height // 2 * 2
         fps = math.ceil(self._settings.fps)
@@ -125,6 +127,8 @@ class Sensor:
 
 
 class JetsonCamera:
+    """An open CSI camera on a Jetson."""
+
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
         self._pipeline = sensor.start_pipeline()

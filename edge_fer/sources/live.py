@@ -109,7 +109,7 @@ class LiveSource:
         self.dropped = 0  # frames that a newer one replaced before they were taken
 
     def wait_for_first_frame(self) -> None:
-        """Raises the cause, in place of trying again, if the camera does not work at once."""
+        """Waits for a frame. If the camera fails, this raises the error and does not retry."""
         while True:
             failure = self._supervise()
             with self._arrived:
@@ -173,7 +173,7 @@ class LiveSource:
         if not isinstance(error, CameraError):  # such as a missing library
             raise error
         if len(self._hung) > _MAX_HUNG:
-            raise CameraError("the camera's driver hangs at every try; restart the service")
+            raise CameraError("the camera's kernel driver hangs at every try; restart the service")
         if reader.frames > 1:
             self._retry_s, self._logged = _FIRST_RETRY_S, ""
         self._lost_at_s = now_s

@@ -102,6 +102,8 @@ def _full_view(modes: list[dict[str, Any]], fps: float) -> dict[str, Any]:
 
 
 class PiCamera:
+    """An open Raspberry Pi camera."""
+
     def __init__(self, number: int, settings: CameraSettings) -> None:
         picamera2 = _picamera2()
         self._camera: Any = None
@@ -160,7 +162,7 @@ class PiCamera:
         return self._image
 
     def interrupt(self) -> None:
-        """Every capture has a time limit already."""
+        """Does nothing, because every capture already has a timeout."""
 
     def close(self) -> None:
         if self._camera is not None:

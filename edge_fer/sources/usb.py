@@ -53,6 +53,8 @@ def _check_access(device: str) -> None:
 
 
 class UsbCamera(OpenCvCamera):
+    """An open USB camera, in colour or mono."""
+
     def __init__(self, device: str, settings: CameraSettings) -> None:
         _check_access(device)
         capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
