@@ -100,14 +100,16 @@ class Follower:
             lost, *measures = self.network.read(window, centre, unit)
             if lost > lost_above:
                 return None
-            right_x, right_y, left_x, left_y, mouth_x, mouth_y, growth, *pose_deg = map(
+            right_x, right_y, left_x, left_y, mouth_x, mouth_y, growth, yaw_deg, pitch_deg = map(
                 add, measures, correction
             )
             right = centre + unit * (USUAL_PARTS[0] + complex(right_x, right_y))
             left = centre + unit * (USUAL_PARTS[1] + complex(left_x, left_y))
             mouth = centre + unit * (USUAL_PARTS[2] + complex(mouth_x, mouth_y))
             grown = cmath.rect(abs(unit) * (1 + growth), cmath.phase(left - right))
-            last = Shape(right, left, mouth, grown, *pose_deg, last.lip_gap, last.mouth_width)
+            last = Shape(
+                right, left, mouth, grown, yaw_deg, pitch_deg, last.lip_gap, last.mouth_width
+            )
             if abs(last.centre - centre) < _CENTRED * abs(unit):
                 return last, window
         return None
