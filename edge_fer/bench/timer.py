@@ -19,9 +19,9 @@ def watch_calls(owner: Any, name: str) -> list[float]:
     """Puts a stopwatch around an object's method. The list gains the seconds of each call."""
     method, times_s = getattr(owner, name), []
 
-    def timed(*arguments: Any) -> Any:
+    def timed(*arguments: Any, **options: Any) -> Any:
         began_s = time.perf_counter()
-        result = method(*arguments)
+        result = method(*arguments, **options)
         times_s.append(time.perf_counter() - began_s)
         return result
 

@@ -42,7 +42,11 @@ class Observer:
         if landmarks.occupant.person != self._person:
             self._start_person(landmarks.occupant.person)
         is_readable = visibility == WATCHING
-        state = self._recognizer.states.read(face) if is_readable else FaceState(*[None] * 4)
+        state = (
+            self._recognizer.states.read(face, in_stream=True)
+            if is_readable
+            else FaceState(*[None] * 4)
+        )
         if state.eyes is not None:
             state = FaceState(*state[:3], self._open_eyes.judged(state.eyes, time_s))
         self._confirm_closure(state, time_s)

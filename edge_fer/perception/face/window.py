@@ -37,7 +37,7 @@ def part_around(
 ) -> tuple[Image, complex]:
     """A view of the upright square around `centre`, as far as the image has it, and its corner.
 
-    A `tallness` under 1 keeps only that share of the square's height.
+    `tallness` is the height to take, as a share of the side.
     """
     height, width = image.shape[:2]
     half = complex(side_px, side_px * tallness) / 2

@@ -18,7 +18,7 @@ YAWN_ABOVE = 0.5
 CLOSED_BIAS = 2.5
 # The eyes get a sharper window of their own, this many eye distances and pixels wide.
 _EYES_UNITS, _EYES_PX = 2.1, 112
-_EYES_TALLNESS = 0.34  # of its width, for a level head
+_STRIP_TALLNESS = 0.34  # of its width, for a level head
 # The far eye of a turned head counts less from the first yaw on, and is hidden from the second.
 _FAR_EYE_DEG = (10.0, 50.0)
 # A region is outside the picture unless its centre is this many eye distances inside.
@@ -102,13 +102,13 @@ class StateReader:
     def __init__(self, folder: Path = SHIPPED_NETWORKS) -> None:
         self.eye, self.mouth = CropNetwork(EYE, folder), CropNetwork(MOUTH, folder)
 
-    def read(self, face: Face) -> FaceState:
+    def read(self, face: Face, in_stream: bool = False) -> FaceState:
+        """To save time in a stream, only the strip of the picture that holds the eyes is read."""
         shape = face.shape
         between, unit_px = (shape.left_eye + shape.right_eye) / 2, abs(shape.unit)
-        tallness = _EYES_TALLNESS + abs(shape.unit.imag) / unit_px
-        window = frame_window(
-            face.image, between, _EYES_UNITS * unit_px, _EYES_PX, tallness=min(tallness, 1.0)
-        )
+        tallness = _STRIP_TALLNESS + abs(shape.unit.imag) / unit_px if in_stream else 1.0
+        side_px = _EYES_UNITS * unit_px
+        window = frame_window(face.image, between, side_px, _EYES_PX, tallness=tallness)
         left = self._read_eye(face, window, shape.left_eye, 1)
         right = self._read_eye(face, window, shape.right_eye, -1)
         return FaceState(
