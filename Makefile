@@ -25,7 +25,7 @@ test-mediapipe: .venv-mediapipe/.ready
 bench: .venv-mediapipe/.ready
 	.venv-mediapipe/bin/edge-fer bench $(if $(SOURCE),--source "$(SOURCE)")
 
-# Remakes the eye and mouth networks: make driver-state DATA=FOLDER [SPANS=your-spans.csv]
+# Remakes the eye, mouth and follower networks: make driver-state DATA=FOLDER [SPANS=your-spans.csv]
 RUN ?= runs/driver-state
 driver-state: .venv/.all .venv-mediapipe/.ready
 	.venv-mediapipe/bin/python -m training.driver_state.label "$(DATA)" --out "$(RUN)" \

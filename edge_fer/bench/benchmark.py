@@ -4,7 +4,7 @@ import math
 import platform
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from edge_fer.bench.start import time_start
 from edge_fer.bench.verdict import judge
 from edge_fer.bench.warning import time_warning
 from edge_fer.bench.work import count_work
+from edge_fer.errors import DamageError
+from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.daemon import monitor_for
 from edge_fer.service.settings import Settings
 from edge_fer.sources import portraits
@@ -37,7 +39,8 @@ _OTHER_LIVE_FPS = 30.0
 
 def _load_frames(camera: CameraSettings, seconds: float) -> list[Frame]:
     frames = []
-    with closing(frames_from(camera, seconds)) as source:
+    # The frames of a damaged file that can be read serve as well as any.
+    with closing(frames_from(camera, seconds)) as source, suppress(DamageError):
         for frame in source:
             frames.append(frame)
             if len(frames) * frame.image.nbytes > _MAX_FRAME_BYTES:
@@ -80,6 +83,7 @@ def benchmark(settings: Settings) -> dict[str, Any]:
         every_frame = _load_frames(camera, _FILE_S if is_file else _CAMERA_S)
     frames = thinned(every_frame, camera.fps) if is_file or camera.source is None else every_frame
     fps = round((len(frames) - 1) / frames[-1].time_s, 1) if frames[-1].time_s else camera.fps
+    settings = replace(settings, models=settings.models or installed_bundle(settings.state_dir))
     with tempfile.TemporaryDirectory() as scratch:
         # As in a replay, nothing is published or sounded, and no speed source is opened.
         settings = replace(settings.for_replay(mqtt_url=None, warn=False), state_dir=Path(scratch))
@@ -98,7 +102,7 @@ def benchmark(settings: Settings) -> dict[str, Any]:
             "work": count_work(frames, new_monitor(), fps),
             "centre_error": centre_error(frames),
             "live": {
-                f"{rate:g}": time_live(settings, rate, as_jpegs(thinned(every_frame, rate)))
+                f"{rate:g}": time_live(settings, rate, as_jpegs(thinned(every_frame, rate), rate))
                 for rate in sorted({camera.fps, _OTHER_LIVE_FPS})
             },
             "first_sound": time_warning(Path(scratch)),
@@ -106,5 +110,7 @@ def benchmark(settings: Settings) -> dict[str, Any]:
         }
     package, live = result.get("mediapipe"), result["live"][f"{camera.fps:g}"]
     result["ratio"] = package and round(result["pipeline"]["cpu_ms"] / package["cpu_ms"], 3)
-    result["verdict"] = judge(camera.fps, live["fps"], live["core_share"])._asdict()
+    result["verdict"] = judge(
+        camera.fps, live["fps"], live["core_share"], live["face_share"]
+    )._asdict()
     return result

@@ -15,6 +15,8 @@ from msgspec.structs import replace
 from edge_fer.arrays import Image
 from edge_fer.bench.machine import peak_mb
 from edge_fer.core_dumps import keep_memory_out_of_core_dumps
+from edge_fer.perception.face.seat import Seat
+from edge_fer.perception.face.tracker import Tracker
 from edge_fer.service.daemon import Daemon
 from edge_fer.service.settings import Settings
 from edge_fer.sources.camera import CameraSettings
@@ -32,6 +34,7 @@ class PlayedCamera:
 
     def __init__(self, jpegs: Sequence[Image], fps: float) -> None:
         self._jpegs = itertools.cycle([*jpegs, *jpegs[-2:0:-1]])
+        self._counter = itertools.count()
         self._period_s = 1 / fps
         self._due_s = time.monotonic()
 
@@ -42,6 +45,8 @@ class PlayedCamera:
     def retrieve(self) -> Image:
         image = cv2.imdecode(next(self._jpegs), cv2.IMREAD_COLOR)
         assert image is not None
+        # A sensor makes every frame differ. Otherwise a held frame would count as a frozen camera.
+        image[0, 0, 0] = next(self._counter) % 256
         return image
 
     def interrupt(self) -> None:
@@ -51,9 +56,11 @@ class PlayedCamera:
         """It holds nothing."""
 
 
-def as_jpegs(frames: Sequence[Frame]) -> list[Image]:
-    quality = (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY)
-    played = (image for time_s, image in frames if time_s <= _LIVE_S)
+def as_jpegs(frames: Sequence[Frame], fps: float) -> list[Image]:
+    """Enough frames for a live run, from among those that show a face if there are any."""
+    tracker, quality = Tracker(Seat()), (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY)
+    with_face = (image for time_s, image in frames if tracker.track(image, time_s))
+    played = list(itertools.islice(with_face, round(_LIVE_S * fps))) or [frames[0].image]
     return [cv2.imencode(".jpg", image, quality)[1] for image in played]
 
 
@@ -74,9 +81,11 @@ def _watch(settings: Settings, fps: float, jpegs: Sequence[Image]) -> dict[str, 
         camera, open_camera = CameraSettings(fps=fps), partial(PlayedCamera, jpegs, fps)
     daemon = Daemon(replace(settings, camera=camera), replay=False)
     marks: list[tuple[float, float]] = []
+    faces: list[bool] = []
 
     def mark(frame: Frame) -> None:
         marks.append((time.monotonic(), time.process_time()))
+        faces.append(daemon.monitor.snapshot().face is not None)
         if marks[-1][0] - marks[0][0] >= _LIVE_S:
             daemon.stop()
 
@@ -86,10 +95,11 @@ def _watch(settings: Settings, fps: float, jpegs: Sequence[Image]) -> dict[str, 
     timer.start()
     daemon.watch(LiveSource(open_camera, fps))
     if len(marks) < 2:
-        return {"fps": 0.0, "core_share": 0.0, "peak_mb": None}
+        return {"fps": 0.0, "core_share": 0.0, "face_share": 0.0, "peak_mb": None}
     (began_s, first_cpu_s), (ended_s, last_cpu_s) = marks[0], marks[-1]
     return {
         "fps": round((len(marks) - 1) / (ended_s - began_s), 1),
         "core_share": round((last_cpu_s - first_cpu_s) / (ended_s - began_s), 4),
+        "face_share": round(sum(faces) / len(faces), 2),
         "peak_mb": peak_mb(os.getpid()),
     }

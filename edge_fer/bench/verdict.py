@@ -9,18 +9,22 @@ NEEDED_FPS = 10
 _CORE_SHARE = 0.7
 # A measured rate may fall this far short of the one that was asked for, by jitter alone.
 _KEPT_UP_SHARE = 0.9
+_FACE_SHARE = 0.5
 
 
 class Verdict(NamedTuple):
-    max_fps: int
+    max_fps: int  # 0 if it could not be measured
     enough: bool
     words: str
 
 
-def judge(set_fps: float, live_fps: float, core_share: float) -> Verdict:
-    """From a live run that was set to one frame rate, and reached another on a share of a core."""
+def judge(set_fps: float, live_fps: float, core_share: float, face_share: float) -> Verdict:
+    """From a live run: its set and reached rates, its CPU, and its share of frames with a face."""
     if not live_fps:
         return Verdict(0, False, "Not enough: the camera gave no frames. Run `edge-fer doctor`.")
+    if face_share < _FACE_SHARE:  # An empty seat is much less work.
+        advice = "sit in front of the camera, or give a video of a driver"
+        return Verdict(0, False, f"No verdict, because most frames showed no face: {advice}.")
     max_fps = math.floor(live_fps * _CORE_SHARE / core_share)
     board = f"This machine can hold about {max_fps} frames a second."
     if max_fps < NEEDED_FPS:

@@ -3,15 +3,20 @@
 import os
 import shutil
 import sys
+from contextlib import closing
+from itertools import islice
 
 import pytest
 
 from edge_fer import Monitor
 from edge_fer.bench import machine
 from edge_fer.bench.benchmark import thinned
+from edge_fer.bench.service import PlayedCamera, as_jpegs
 from edge_fer.bench.verdict import judge
 from edge_fer.bench.work import count_work
 from edge_fer.sources.frame import Frame
+from edge_fer.sources.live import LiveSource
+from edge_fer.sources.portraits import portrait
 from tests.support import REPO, clip, command, json_lines, program
 
 PI_4 = "Features\t: fp asimd evtstrm crc32 cpuid\nModel\t\t: Raspberry Pi 4 Model B Rev 1.4\n"
@@ -37,7 +42,10 @@ def test_it_reports_every_figure_also_from_a_folder_with_another_copy(tmp_path, 
     assert 0 < result["pipeline"]["median_ms"] <= result["pipeline"]["p99_ms"]
     live = result["live"]["10"]
     assert min(result["peak_mb"], result["first_result_s"], *live.values()) > 0
-    assert result["verdict"] == judge(10, live["fps"], live["core_share"])._asdict()
+    assert (
+        result["verdict"]
+        == judge(10, live["fps"], live["core_share"], live["face_share"])._asdict()
+    )
     program("aplay")
     assert 0 < result["first_sound"]["median_ms"] <= result["first_sound"]["worst_ms"]
 
@@ -86,6 +94,17 @@ def test_the_int8_instructions_of_boards_are_named():
     ],
 )
 def test_the_verdict_says_what_to_change(set_fps, live_fps, core_share, max_fps, enough, words):
-    verdict = judge(set_fps, live_fps, core_share)
+    verdict = judge(set_fps, live_fps, core_share, face_share=1)
     assert verdict[:2] == (max_fps, enough)
     assert words in verdict.words
+
+
+def test_an_empty_seat_gets_no_verdict():
+    assert judge(15, 15.0, 0.02, face_share=0.1).words.startswith("No verdict")
+
+
+def test_the_live_run_plays_the_frames_with_a_face_even_if_they_are_all_alike():
+    face = portrait("smiling")
+    jpegs = as_jpegs([Frame(i / 10, face if i >= 40 else face * 0) for i in range(80)], 10)
+    with closing(LiveSource(lambda: PlayedCamera(jpegs, 100), 100)) as source:
+        assert all(frame.image.mean() > 50 for frame in islice(source, 5))
