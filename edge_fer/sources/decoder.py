@@ -22,6 +22,7 @@ from edge_fer.arrays import Image
 from edge_fer.errors import InputError
 from edge_fer.sources.damage import DamageSigns, Log, has_blank_sector
 from edge_fer.sources.pictures import MAX_PIXELS
+from edge_fer.sources.y16 import Y16Scale
 
 # FFmpeg reports a cut or a hole in a Matroska or TS file only in its log.
 av.logging.set_level(av.logging.WARNING)
@@ -83,6 +84,7 @@ class Decoder:
         self.is_pipe = not self._file.seekable()
         self.seeks_by_time = not (self.is_pipe or self.is_raw or self.clock_may_jump)
         self._reformatter = VideoReformatter()
+        self._y16_scale = Y16Scale()
         self._matrix: np.ndarray | None = None
         self._stream: Any = None
         self._decoding_stamps: deque[int | None] = deque(maxlen=32)  # of the latest packets
@@ -224,9 +226,12 @@ class Decoder:
     def to_image(self, frame: av.VideoFrame) -> Image:
         """BGR with square pixels, turned and mirrored as the file says."""
         width, height = self._display_size(frame.width, frame.height)
+        pixels = "gray16le" if frame.format.name.startswith("gray16") else "bgr24"
         with _ffmpeg_log():
-            bgr = self._reformatter.reformat(frame, width, height, "bgr24", **_ONE_THREAD)
-        image: Any = bgr.to_ndarray()
+            converted = self._reformatter.reformat(frame, width, height, pixels, **_ONE_THREAD)
+        image: Any = converted.to_ndarray()
+        if pixels == "gray16le":
+            image = cv2.cvtColor(self._y16_scale.to_8_bits(image), cv2.COLOR_GRAY2BGR)
         if self._matrix is None:
             stored = frame.side_data.get("DISPLAYMATRIX")
             self._matrix = np.eye(3) if stored is None else np.frombuffer(bytes(stored), np.int32)
@@ -236,7 +241,7 @@ class Decoder:
             image, a, d = cv2.transpose(image), c, b
         if a < 0 or d < 0:
             return cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0))
-        return image.copy() if bgr is frame else image  # The decoder may still need its own.
+        return image.copy() if converted is frame else image  # The decoder may still need its own.
 
     def _display_size(self, width: int, height: int) -> tuple[int, int]:
         """Stretches the long side of the pixels, so that no detail is lost."""

@@ -12,7 +12,8 @@ import pytest
 
 from edge_fer.sources.camera import CameraError, CameraSettings
 from edge_fer.sources.portraits import portrait
-from edge_fer.sources.usb import UsbCamera, Y16Scale
+from edge_fer.sources.usb import UsbCamera
+from edge_fer.sources.y16 import Y16Scale
 from tests.support import REPO, command, free_port, program, wait_for
 
 COLOUR = portrait("smiling")[:384]

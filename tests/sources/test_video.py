@@ -229,6 +229,16 @@ def test_any_depth_and_grey_become_8_bit_bgr(path, pixels):
     assert cv2.PSNR(image, grey) > 40
 
 
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_a_recording_of_a_y16_camera_that_fills_only_the_low_bits_is_not_black(tmp_path, bits):
+    grey = portrait("smiling")[:128, :128, 1]
+    (raw := tmp_path / "frames").write_bytes((grey.astype("<u2") << bits - 8).tobytes() * 4)
+    as_y16 = ("-f", "rawvideo", "-pixel_format", "gray16le", "-video_size", "128x128")
+    ffmpeg(*as_y16, "-i", raw, "-c:v", "ffv1", video := tmp_path / "infrared.mkv")
+    frames, _ = read(video)
+    assert [cv2.PSNR(image[..., 0], grey) > 40 for _, image in frames] == [True] * 4
+
+
 @pytest.mark.parametrize("turns", range(4))
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("pixel_shape", [(1, 1), (2, 1), (1, 2)])
