@@ -1,17 +1,17 @@
 """Chooses the code that opens a source, from the source's name."""
 
+import logging
 import re
 import shlex
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import cv2
 
-from edge_fer.errors import SettingsError
+from edge_fer.errors import DamageError, SettingsError
 from edge_fer.secrets import read_secret
 from edge_fer.sources.camera import Camera, CameraSettings
 from edge_fer.sources.files import open_recording
@@ -22,6 +22,8 @@ from edge_fer.sources.live import LOST_S, LiveSource
 from edge_fer.sources.pi import PiCamera
 from edge_fer.sources.rtsp import open_rtsp
 from edge_fer.sources.usb import UsbCamera
+
+log = logging.getLogger(__name__)
 
 _KINDS = "a video, a folder, a USB camera's number, picamera, jetson or rtsp://HOST/PATH"
 
@@ -81,10 +83,14 @@ def frames_from(settings: CameraSettings, seconds: float) -> Generator[Frame, No
         else LiveSource(open_camera, settings.fps)
     )
     first_s = None
-    with closing(source):
+    try:
         for time_s, image in source:
             first_s = time_s if first_s is None else first_s
             if time_s - first_s >= seconds:
                 return
             in_colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
             yield Frame(time_s - first_s, settings.upright(in_colour))
+    except DamageError as error:  # It is raised only after the last readable frame.
+        log.warning("%s", error)
+    finally:
+        source.close()

@@ -352,6 +352,16 @@ def test_a_real_yawn_is_found_in_an_awkward_file(name, flags, said):
     assert said in done.stderr
 
 
+def test_record_and_doctor_go_on_past_damage_and_mention_it(tmp_path):
+    (source := tmp_path / "a.ts").write_bytes(zeroed(whole("H.264 TS"), 60_000, 20_000))
+    clip = ("--label", "neutral", "--subject", "a", "--seconds", 9, "--out", tmp_path)
+    done = command("record", "--source", source, *clip)
+    assert "a.ts is damaged" in done.stderr
+    assert "Wrote" in done.stdout
+    done = command("doctor", "--source", source, "--state-dir", tmp_path, ok=False)
+    assert "10 frames a second" in done.stdout
+
+
 def test_evaluate_scores_the_rest_of_a_damaged_clip(tmp_path):
     (tmp_path / "a.ts").write_bytes(zeroed(whole("H.264 TS"), 60_000, 20_000))
     (tmp_path / "b.mjpeg").write_bytes(counting("mjpeg", "mjpeg"))
