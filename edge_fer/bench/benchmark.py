@@ -4,7 +4,7 @@ import math
 import platform
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,6 @@ from edge_fer.bench.start import time_start
 from edge_fer.bench.verdict import judge
 from edge_fer.bench.warning import time_warning
 from edge_fer.bench.work import count_work
-from edge_fer.errors import DamageError
 from edge_fer.service.bundles import installed_bundle
 from edge_fer.service.daemon import monitor_for
 from edge_fer.service.settings import Settings
@@ -39,8 +38,7 @@ _OTHER_LIVE_FPS = 30.0
 
 def _load_frames(camera: CameraSettings, seconds: float) -> list[Frame]:
     frames = []
-    # The frames of a damaged file that can be read serve as well as any.
-    with closing(frames_from(camera, seconds)) as source, suppress(DamageError):
+    with closing(frames_from(camera, seconds)) as source:
         for frame in source:
             frames.append(frame)
             if len(frames) * frame.image.nbytes > _MAX_FRAME_BYTES:
@@ -88,19 +86,20 @@ def benchmark(settings: Settings) -> dict[str, Any]:
         # As in a replay, nothing is published or sounded, and no speed source is opened.
         settings = replace(settings.for_replay(mqtt_url=None, warn=False), state_dir=Path(scratch))
         new_monitor = partial(monitor_for, settings)
+        bundle = new_monitor().recognizer.bundle
         result = {
             "hardware": machine.hardware(cpuinfo),
             "int8_instructions": machine.int8_instructions(cpuinfo),
             "software": f"edge-fer {__version__}, Python {platform.python_version()}, "
             f"OpenCV {cv2.__version__}, NumPy {np.__version__}",
-            "models": new_monitor().recognizer.bundle.id,
+            "models": bundle.id,
             "frames": len(frames),
             "fps": fps,
             "size": frames[0].image.shape[1::-1],
             **time_start(_replay_flags(settings, is_file)),
             "stages": time_stages(frames, new_monitor()),
             "work": count_work(frames, new_monitor(), fps),
-            "centre_error": centre_error(frames),
+            "centre_error": None if bundle.manifest.needs_all_points else centre_error(frames),
             "live": {
                 f"{rate:g}": time_live(settings, rate, as_jpegs(thinned(every_frame, rate), rate))
                 for rate in sorted({camera.fps, _OTHER_LIVE_FPS})

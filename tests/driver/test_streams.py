@@ -192,3 +192,12 @@ def test_time_that_goes_back_is_refused_and_a_new_size_is_not():
     monitor.step(image[:60, :90], 1.1)
     with pytest.raises(EdgeFerError, match="monotonic"):
         monitor.step(image, 0.5)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_a_stream_that_changes_size_keeps_its_driver(factor):
+    monitor, image = Monitor(), portrait("smiling")
+    resized = cv2.resize(image, None, fx=factor, fy=factor)
+    events = watch(spliced((4, image), (4, resized)), monitor)
+    assert (values(events, "status"), starts(events)) == (["watching", "stopped"], [])
+    assert monitor.observation.person == 1

@@ -67,7 +67,7 @@ class Follower:
 
     def follow(self, image: Image) -> Face | None:
         """The face in this frame, or None if the network cannot find it."""
-        if (last := self.face) is None or image.shape != last.image.shape:
+        if (last := self.face) is None:
             return None
         found = self._locate(image, last.shape, self._correction, self._lost_above)
         if found is not None:

@@ -49,6 +49,16 @@ class Occupant:
         )
         self.place, self.seen_s = square, time_s
 
+    def rescale(self, factor: float) -> None:
+        """The pictures have changed in size, so a smaller face is not someone further away."""
+
+        def scaled(square: Square) -> Square:
+            return Square(square.centre * factor, square.edge * factor)
+
+        self.place, self._usual = scaled(self.place), scaled(self._usual)
+        self.rival = self.rival and scaled(self.rival)
+        self._displaced = self._displaced and scaled(self._displaced)
+
     def keep_seat(self, time_s: float) -> None:
         """The driver may be in danger, in view or not, so no passenger may have the seat now."""
         self._kept_s = time_s

@@ -52,6 +52,7 @@ class Tracker:
         self._meshed = Shape(0j, 0j, 0j, 0j, 0.0, 0.0, 0.0, 0.0)  # as the mesh last saw it
         self._meshed_s = self._last_s = -math.inf
         self._usual_presence = 0.0
+        self._width_px = 1  # of the last frame
         self._scans = itertools.count()
         self._mesh_due_s = self._search_due_s = self._scan_due_s = -math.inf
 
@@ -66,11 +67,15 @@ class Tracker:
     def track(self, image: Image, time_s: float) -> Face | None:
         face, self.was_slow = None, False
         if self.follower.face is not None:
-            face = self._keep_up(image, time_s)
+            if image.shape[1] == self._width_px:
+                face = self._keep_up(image, time_s)
             if face is None:
                 self.follower.face = None
                 self.search.start_over()
                 self._search_due_s = time_s
+        if image.shape[1] != self._width_px:
+            self.occupant.rescale(image.shape[1] / self._width_px)
+            self._width_px = image.shape[1]
         self._last_s = time_s
         if face is None and time_s >= self._search_due_s:
             return self._search(image, time_s)
