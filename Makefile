@@ -62,8 +62,7 @@ test-oldest:
 	.venv-oldest/bin/python $(DEVICE_TESTS)
 
 lock:
-	rm -f requirements.lock
-	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
+	uv pip compile --quiet --upgrade --universal --python-version 3.10 --no-header --no-annotate \
 		--extra train --extra test --extra lint --output-file requirements.lock pyproject.toml
 
 .venv/.base: pyproject.toml requirements.lock
