@@ -13,10 +13,10 @@ from edge_fer.cli.shell import print_json
     options.source, options.recording, options.config, options.models, options.as_json
 )
 def bench(as_json: bool, **flags: Any) -> None:
-    """Measure the speed of this machine, and say whether it is enough.
+    """Measure whether this machine is fast enough.
 
-    It runs on a video, a camera or, with no source, the demo's pictures, at --fps or the settings'
-    camera.fps. Stop the service and other programs first.
+    It runs on the video or camera that --source names, or else on two built-in portraits. The frame
+    rate is --fps, or camera.fps in the settings. Stop the service and other programs first.
     """
     from edge_fer.bench.benchmark import benchmark
     from edge_fer.bench.describe import describe

@@ -1,1 +1,1 @@
-"""From a frame to an `Observation`: the face, its eyes and mouth, and its expression."""
+"""Turns a frame into an `Observation` of the face: its eyes, its mouth and its expression."""

@@ -20,6 +20,8 @@ _LIDS_UP_SHARE = 0.8
 
 
 class Box(NamedTuple):
+    """A rectangle in a picture, in pixels."""
+
     x: int
     y: int
     width: int
@@ -32,7 +34,7 @@ class Box(NamedTuple):
 
 
 class Observation(Struct, frozen=True, kw_only=True):
-    """What was seen in one frame. None means unknown, and never open, closed or awake."""
+    """The measurements of one frame. None means unknown, and never open, closed or awake."""
 
     time_s: float
     visibility: Visibility

@@ -1,4 +1,4 @@
-"""One frame of a stream in, one `Observation` out."""
+"""Turns each frame of a stream into an `Observation`."""
 
 import math
 

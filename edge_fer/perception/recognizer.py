@@ -1,4 +1,4 @@
-"""One picture in, one reading out."""
+"""`Recognizer`, the public class that reads the face in a still picture."""
 
 from pathlib import Path
 from typing import Literal, get_args
@@ -24,7 +24,7 @@ LandmarksSetting = Literal["litert", "mediapipe"]
 
 
 class Reading(Struct, frozen=True):
-    """What `Recognizer` makes of the face in a still picture."""
+    """The result of `Recognizer.recognize`: one face's expression, eyes, mouth and direction."""
 
     face: tuple[int, int, int, int]  # x, y, width, height
     emotion: str  # the best label
@@ -52,7 +52,10 @@ def checked(image: Image) -> Image:
 
 
 class Recognizer:
-    """Reads the face in still pictures. Not for sharing between threads: give each its own."""
+    """A reader of faces in still pictures. Call `recognize` for each picture.
+
+    For video, use `Monitor`. Give each thread its own instance.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,14 @@ class Recognizer:
         seat: SeatSetting = "any",
         neutral: Image | None = None,
     ) -> None:
-        """`neutral` is a picture of the same person at rest, to compare expressions with."""
+        """Loads the models.
+
+        `models` is a folder of retrained expression models, or None for the shipped ones. `vote` is
+        the rule that combines the expressions read from the two eyes and the mouth. `landmarks`
+        chooses the built-in face finder or the `mediapipe` package. `seat` is the part of the
+        picture in which to look. `neutral` is a picture of the same person's relaxed face, to
+        compare expressions with.
+        """
         if vote not in (None, *get_args(VoteRule)):
             raise SettingsError(f"no vote is called {vote!r}; give one of {get_args(VoteRule)}")
         if landmarks not in get_args(LandmarksSetting):
@@ -83,14 +93,15 @@ class Recognizer:
             raise InputError("no face found in the neutral picture; give a clearer one")
 
     def recognize(self, image_bgr: Image, cropped: bool = False) -> Reading | None:
-        """The largest face's reading, or None without a face.
+        """Reads the largest face in a BGR or grey uint8 picture. Returns None if there is no face.
 
-        With `cropped` the picture is taken to be a face even when no landmarks are found.
+        With `cropped`, the whole picture is treated as a face even if none is detected in it.
         """
         face = self.find(image_bgr, cropped)
         return None if face is None else self.read(face)
 
     def find(self, image_bgr: Image, cropped: bool = False) -> Face | None:
+        """Returns the largest face with its landmarks, or None, without reading it."""
         image = checked(image_bgr)
         face = self.landmarks.find(image)
         if face is None and cropped:
@@ -99,12 +110,13 @@ class Recognizer:
         return face
 
     def observe(self, face: Face) -> Observation:
+        """Runs the eye, mouth and expression networks on a face that `find` returned."""
         state = self.states.read(face)
         expression = self.expressions.read(face, state.hidden, self._neutral)
         return observation_of(face, state, time_s=0.0, visibility=WATCHING, expression=expression)
 
     def read(self, face: Face, seen: Observation | None = None) -> Reading:
-        """Pass what `observe` made of this face as `seen`, and the networks do not run again."""
+        """Returns the face's `Reading`. Pass `observe`'s result as `seen` to avoid repeating it."""
         seen, shape = seen or self.observe(face), face.shape
         eyes, mouth, gaze, expression = seen.eyes, seen.mouth, seen.gaze, seen.expression
         assert expression is not None

@@ -13,6 +13,8 @@ from edge_fer.perception.face.window import part_around, to_grey
 
 
 class Visibility(NamedTuple):
+    """A status, such as `watching`, with the reason if it is `cannot_see`."""
+
     status: Status
     reason: str | None = None
 
@@ -52,7 +54,10 @@ _NOISE_FILTER = np.array(((1, -2, 1), (-2, 4, -2), (1, -2, 1)), np.float32) / 6
 
 
 def signal_to_noise(face: Face) -> float:
-    """Of the camera's own pixels, since resizing hides noise from the filter."""
+    """Returns the face's contrast divided by its noise.
+
+    It is measured on the camera's own pixels, because resizing would hide the noise.
+    """
     side_px = _MIDDLE_UNITS * abs(face.shape.unit)
     step = int(side_px / 64) + 1
     middle = to_grey(part_around(face.image, face.shape.centre, side_px)[0][::step, ::step])
@@ -71,7 +76,7 @@ def _samples(image: Image) -> Image:
 
 
 class VisibilityJudge:
-    """For the frames of one stream."""
+    """Decides for each frame of a stream whether the driver can be seen, with hysteresis."""
 
     def __init__(self) -> None:
         self._last = WATCHING

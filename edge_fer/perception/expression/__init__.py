@@ -1,4 +1,5 @@
-"""From a face to its expression.
+"""Reads the expression of a face.
 
-A voter is a small network that judges one crop of the face. A bundle is a folder of voters.
+A voter is a small network that judges one crop of the face. A bundle is a folder of voters, with a
+manifest that describes them.
 """

@@ -1,4 +1,4 @@
-"""A model bundle, checked and loaded: a manifest and its int8 models."""
+"""Loads and checks a bundle: a folder of int8 expression models, with their manifest."""
 
 import hashlib
 from collections.abc import Callable
@@ -22,11 +22,13 @@ class Int8Model:
         self.network = Int8Network(interpreter)
 
     def run(self, pixels: Image) -> list[float]:
-        """The outputs for the pixels that the voter's recipe gave."""
+        """Runs the network on this voter's crop of the face, and returns its outputs."""
         return self.network.run(pixels, *self.voter.input.scaling(pixels))
 
 
 class Bundle:
+    """The loaded expression models of one folder."""
+
     def __init__(self, folder: Path) -> None:
         self.manifest = read_manifest(folder)
         load = cache(load_interpreter)  # The eyes' files may be equal, and then need only one.

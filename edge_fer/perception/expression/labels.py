@@ -20,7 +20,7 @@ _USUAL = {other: label for label, others in _SPELLINGS.items() for other in othe
 
 
 def usual_label(spelling: str) -> str:
-    """Our name for a label. One that we do not know is kept, in lower case."""
+    """Returns our name for a data set's label. An unknown label is kept, in lower case."""
     word = " ".join(unicodedata.normalize("NFKC", spelling).casefold().split())
     return _USUAL.get(word, word)
 

@@ -36,6 +36,8 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The contents of `manifest.json`: the labels, the voters, and how they are combined."""
+
     format_version: int = FORMAT_VERSION
     name: str
     labels: Annotated[tuple[str, ...], Meta(min_length=2)]
@@ -50,7 +52,7 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def files(self) -> tuple[str, ...]:
-        """Each once, though voters may share one."""
+        """The names of the model files. A file that two voters share is listed once."""
         return tuple(dict.fromkeys(voter.file for voter in self.voters))
 
     @property

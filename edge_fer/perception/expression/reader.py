@@ -31,11 +31,11 @@ class ExpressionReader:
         self.corrects_for_rest = NEUTRAL in self.labels and not self.needs_neutral
 
     def crops(self, face: Face) -> list[Image]:
-        """What each voter sees."""
+        """Returns the crop of the face that each voter reads."""
         return [model.voter.input.pixels(face) for model in self.bundle.models]
 
     def logits(self, crops: Sequence[Image], neutral_crop: Image | None = None) -> Floats:
-        """(voters, labels). Any further outputs of a model are not read."""
+        """Runs the voters, and returns their logits with the shape (voters, labels)."""
         if self.needs_neutral:
             if neutral_crop is None:
                 raise InputError(
@@ -46,7 +46,10 @@ class ExpressionReader:
         return np.array([model.run(crop)[: len(self.labels)] for model, crop in pairs])
 
     def read(self, face: Face, hidden: Collection[str], neutral: Face | None = None) -> Expression:
-        """Regions in `hidden` have no vote. `neutral` is the same person at rest."""
+        """Returns the face's expression. The regions in `hidden` have no vote.
+
+        `neutral` is the same person's relaxed face, to compare with.
+        """
         neutral_crops = None if neutral is None else self.crops(neutral)
         logits = self.logits(self.crops(face), neutral_crops[0] if neutral_crops else None)
         seen = self.vote.seen(hidden)
@@ -72,9 +75,10 @@ class ExpressionStream:
     def read(
         self, face: Face, hidden: Collection[str], time_s: float, at_rest: bool = True
     ) -> Expression | None:
-        """None while a bundle that needs a neutral face has not seen one yet.
+        """Returns the expression, or None while the bundle still waits for a neutral face.
 
-        Nothing is learned unless `at_rest`: the eyes open, no yawn, and the head not turned away.
+        The resting face is learned only if `at_rest`: the eyes are open, there is no yawn, and the
+        head is not turned away.
         """
         reader, vote = self._reader, self._reader.vote
         crops = reader.crops(face)

@@ -1,6 +1,7 @@
 """Learns how one person's face scores at rest, and judges their expressions against that.
 
-A stern resting face is then not anger all day, and a mild expression on a calm face is found.
+This stops a stern resting face from reading as anger all day, and helps to find a mild expression
+on a calm face.
 """
 
 import math

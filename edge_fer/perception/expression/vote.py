@@ -20,6 +20,8 @@ _TIE_BREAKS = {
 
 
 class Expression(Struct, frozen=True):
+    """The expression that was read from one face."""
+
     emotion: str  # the most probable label
     scores: dict[str, float]  # label → probability
     votes: dict[str, str]  # voter → its own label
@@ -31,9 +33,9 @@ def softmax(logits: Floats) -> Floats:
 
 
 def summed_logits(logits_by_voter: Any) -> Any:
-    """The summed vote, of arrays on the device and of tensors in training.
+    """Sums the voters' logits. It takes arrays on the device, and tensors in training.
 
-    The voters all see one face, so n of them know less than n times what one does: hence √n.
+    The sum is divided by √n, because n voters that see the same face are not independent.
     """
     return sum(logits_by_voter) / math.sqrt(len(logits_by_voter))
 
@@ -68,7 +70,10 @@ class Vote:
         return (logits + self._bias).argmax(axis=1).tolist()
 
     def scores(self, logits: Floats, seen: Sequence[bool]) -> Floats:
-        """Only voters whose region is `seen` count. With none, all labels are about as likely."""
+        """Returns each label's probability, from the voters whose region is `seen`.
+
+        If no region is seen, all labels are about equally likely.
+        """
         if not any(seen):
             return softmax(logits.mean(axis=0) / 100)
         if self.rule != "sum":

@@ -1,4 +1,4 @@
-"""A face for a picture that is known to be one, when the detector finds none."""
+"""Places the landmarks in a picture that is known to be a face, when the detector finds none."""
 
 from edge_fer.arrays import Image
 from edge_fer.perception.face.face import Face, face_at

@@ -17,6 +17,8 @@ _STREAM_SHARE = 0.9
 
 
 class Face(NamedTuple):
+    """A face that was found in a picture, with its landmarks."""
+
     image: Image
     points_xyz: Floats  # (468, 3), from the last time that the mesh ran
     shape: Shape  # always of this picture
@@ -45,20 +47,20 @@ def _within(place_px: float, length_px: int) -> int:
 
 
 def face_at(image: Image, points_xyz: Floats, shape: Shape | None = None) -> Face:
-    """In a still picture."""
+    """Builds the `Face` of a still picture from its landmarks."""
     shape = shape or measure(points_xyz)
     window = still_window(image, shape.centre, WINDOW_UNITS * abs(shape.unit), WINDOW_PX)
     return Face(image, points_xyz, shape, window)
 
 
 def window_around(frame: Image, shape: Shape) -> Window:
-    """In a frame of a stream."""
+    """Makes the small grey copy of the face in a frame of a stream."""
     side_px = _STREAM_SHARE * WINDOW_UNITS * abs(shape.unit)
     return frame_window(frame, shape.centre, side_px, _STREAM_SHARE * WINDOW_PX)
 
 
 class Landmarks(Protocol):
-    """Finds the driver's face. Both methods give None when it is not in view."""
+    """The interface of a face finder. `find` and `track` return None if no face is in view."""
 
     occupant: Occupant  # who has the seat in the stream
     was_slow: bool  # the last frame of the stream took much more work than most do
@@ -70,4 +72,4 @@ class Landmarks(Protocol):
         """The driver's face in the next frame of a stream."""
 
     def confirm(self, since_s: float) -> None:
-        """Makes sure that the face is fitted anew in the next frame, unless it was since then."""
+        """Makes the mesh run in the next frame, unless it has already run since `since_s`."""

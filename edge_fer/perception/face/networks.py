@@ -69,6 +69,8 @@ def _anchors() -> Floats:
 
 
 class Detector:
+    """MediaPipe's face detector, which gives a rough square around each face."""
+
     def __init__(self) -> None:
         self._network = _Network("face_detection_short_range.tflite", black=-1.0)
         self._anchors = _anchors()
@@ -80,7 +82,7 @@ class Detector:
         return self._detect(window.cut(view, size_px), view)
 
     def detect_frame(self, image: Image, view: Square) -> list[Square]:
-        """The same, quickly, for a frame of a stream."""
+        """Like `detect_still`, but faster, for a frame of a stream."""
         size_px = self._network.size_px
         # Small faces need colour, and at twice the size the warp averages four samples.
         window = frame_window(image, view.centre, abs(view.edge), 2 * size_px, np.asarray)
@@ -109,11 +111,15 @@ class Detector:
 
 
 class MeshResult(NamedTuple):
+    """The landmarks that the mesh fitted, and how sure it is that they are on a face."""
+
     points_xyz: Floats  # (468, 3) in picture pixels; z grows away from the camera
     presence: float  # a logit: above 0, this is a face
 
 
 class Mesh:
+    """MediaPipe's face mesh, which fits 468 landmarks to the face in a square."""
+
     def __init__(self) -> None:
         self._network = _Network("face_landmark.tflite", black=0.0)
 
@@ -148,7 +154,7 @@ def _upright_px(square: Square) -> float:
 def fit_twice(
     fit: Callable[[Image, Square], MeshResult], image: Image, guess: Square
 ) -> MeshResult:
-    """For a rough guess: the second look is centred on what the first one found."""
+    """Fits from a rough guess, and then again centred on the first result."""
     first = fit(image, guess)
     second = fit(image, mesh_square(first.points_xyz))
     return first if second.presence <= 0 < first.presence else second

@@ -28,7 +28,10 @@ _KEPT_S = 2.0  # how long one call of `keep_seat` lasts
 
 
 class Occupant:
-    """Faces are given by their mesh squares."""
+    """Keeps track of which face is the driver's. Each face is given as its mesh's square.
+
+    A face "has the seat" while it is treated as the driver's.
+    """
 
     def __init__(self) -> None:
         self.person = 0  # counts up each time that the seat changes hands
@@ -40,7 +43,7 @@ class Occupant:
         self._displaced_s = -math.inf
 
     def follow(self, square: Square, time_s: float) -> None:
-        """The driver's face is here now."""
+        """Notes where the driver's face is now."""
         share = min((time_s - self.seen_s) / _USUAL_PLACE_S, 1.0)
         usual = self._usual
         self._usual = Square(
@@ -76,7 +79,7 @@ class Occupant:
         return time_s - self.seen_s >= _REACQUIRE_S
 
     def take(self, square: Square, time_s: float) -> None:
-        """A face that was not being followed now has the seat."""
+        """Makes a face that was not being followed the driver's."""
         gone_s = time_s - max(self.seen_s, self._kept_s)
         if not self._is_same_place(square) or gone_s > _SAME_PERSON_S:
             may_be_leaning = (
@@ -95,7 +98,7 @@ class Occupant:
         return is_other and abs(square.edge) * _SIMILAR**2 > abs(self.place.edge)
 
     def compare(self, other: Square | None, time_s: float) -> bool:
-        """Notes what a look for other faces found, and returns whether that face has won."""
+        """Notes the result of a search for other faces. Returns True if that face takes over."""
         ratio = abs(other.edge) / abs(self.place.edge) if other and self.could_rival(other) else 0
         if ratio * _SIMILAR > 1:
             self.rival, self._rival_seen_s = other, time_s

@@ -29,6 +29,8 @@ def open_face_mesh(stills: bool, faces: int, refined: bool = False) -> Any:
 
 
 class PackageLandmarks:
+    """A face finder that uses the `mediapipe` package's face mesh."""
+
     def __init__(self, seat: Seat, most_faces: int = 4) -> None:
         self._seat = seat
         self._stills = open_face_mesh(stills=True, faces=most_faces)
@@ -55,7 +57,7 @@ class PackageLandmarks:
         return faces[driver]
 
     def confirm(self, since_s: float) -> None:
-        """It fits every frame anew."""
+        """Does nothing, because the package runs its mesh on every frame."""
 
     def _faces(self, mesh: Any, image: Image) -> list[Face]:
         """The faces in the seat, the largest first."""

@@ -1,4 +1,4 @@
-"""Decides where in a picture the face detector looks, since it sees only a part well at a time."""
+"""Chooses the parts of a picture, called views, in which the face detector looks for a face."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -22,13 +22,16 @@ class Search:
         self._turns = itertools.count()
 
     def in_still(self, grey: Image) -> Iterator[Square]:
-        """Goes on to closer views only for as long as more squares are asked for."""
+        """Yields the faces in a still picture.
+
+        It searches smaller views only if more are needed.
+        """
         for views in self._seat.views(grey):
             found = (s for view in views for s in self.detector.detect_still(grey, view))
             yield from self._seated(found, grey)
 
     def in_first_frame(self, image: Image) -> Iterator[Square]:
-        """Likewise, but it starts with enough views to be sure which face is the largest."""
+        """Yields the faces in a stream's first frame, searching enough to find the largest."""
         (whole,), *closer = self._seat.views(image)
         squares = self.in_views(image, [whole])
         if squares and _is_large(squares[0], whole):
@@ -44,7 +47,11 @@ class Search:
         self._turns = itertools.count()
 
     def in_next_view(self, image: Image, last: Square) -> list[Square]:
-        """One view a call. In turn: around `last`, the whole seat, `last` again, another view."""
+        """Searches one view in each call, so that no frame is slow.
+
+        The views take turns: around `last`, the whole seat, around `last` again, and then another
+        view.
+        """
         whole, *others = (view for views in self._seat.views(image) for view in views)
         cycle, turn = divmod(next(self._turns), 4)
         if last.edge:

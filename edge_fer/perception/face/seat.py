@@ -11,7 +11,7 @@ from edge_fer.perception.face.square import Square
 
 
 class Seat(NamedTuple):
-    """A box that holds the centre of the driver's face, in shares of the picture."""
+    """The box in which the centre of the driver's face must lie, in fractions of the picture."""
 
     left: float = 0.0
     top: float = 0.0

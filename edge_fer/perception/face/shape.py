@@ -31,6 +31,8 @@ _PITCH_GAIN = 1.5
 
 
 class Shape(NamedTuple):
+    """The positions of a face's eyes and mouth, its size, and the direction of the head."""
+
     right_eye: complex
     left_eye: complex
     mouth: complex

@@ -1,4 +1,4 @@
-"""A turned square in a picture, and cutting it out."""
+"""A rotated square in a picture, and how to crop it out."""
 
 from typing import NamedTuple
 

@@ -18,6 +18,8 @@ def to_rgb(image: Image) -> Image:
 
 
 class Window(NamedTuple):
+    """A small grey copy of part of a picture, with its position and scale in that picture."""
+
     grey: Image
     origin: complex  # the picture point at the window's top left corner
     scale: float  # window pixels for one picture pixel

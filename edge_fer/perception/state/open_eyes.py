@@ -20,7 +20,11 @@ _CLOSED_LOGIT = 9.0
 
 
 class OpenEyes:
-    """Narrow or bespectacled eyes must read more surely closed than wide, clear ones."""
+    """A baseline of one person's open eyes, against which closure is judged.
+
+    Narrow eyes, or eyes behind glasses, need a higher score to count as closed than wide, clear
+    ones.
+    """
 
     def __init__(self) -> None:
         self._logits: deque[float] = deque(maxlen=_MEMORY_SAMPLES)

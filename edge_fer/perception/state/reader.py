@@ -36,11 +36,15 @@ _IRIS_PARALLAX = 0.12
 
 
 class Direction(NamedTuple):
+    """Where a head or a gaze points."""
+
     yaw_deg: float  # positive to the person's left
     pitch_deg: float  # positive up
 
 
 class Eye(NamedTuple):
+    """The measurements of one eye, or of both together."""
+
     closed: float  # probability
     opening: float  # between the lids, in eye widths
     iris_x: float  # from between the corners, in eye widths; positive to the person's left
@@ -60,6 +64,8 @@ class _Read(NamedTuple):
 
 
 class Mouth(NamedTuple):
+    """The measurements of the mouth."""
+
     yawn: float  # probability
     opening: float  # between the lips, in eye distances
 
