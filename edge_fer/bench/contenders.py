@@ -70,7 +70,7 @@ def _emptier(frames: Sequence[Frame], monitor: Monitor) -> Callable[[Image], Ima
 
 
 def compare(frames: Sequence[Frame], new_monitor: Callable[[], Monitor]) -> dict[str, Any]:
-    """The contenders take turns, so that a change in the machine's mood touches them all."""
+    """Times each contender. They take turns, so that a change in the machine's load affects all."""
 
     def ours() -> Step:
         return new_monitor().step

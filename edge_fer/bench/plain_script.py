@@ -17,7 +17,7 @@ _MOUTH = ((61, 291), (13, 14))
 
 
 class PlainScript:
-    """A contender for `evaluate`. It knows closed eyes and yawns, and nothing of glances."""
+    """The baseline for `evaluate`. It detects closed eyes and yawns, but not looking away."""
 
     def __init__(self) -> None:
         self._mesh = open_face_mesh(stills=False, faces=1, refined=True)

@@ -30,7 +30,7 @@ _JPEG_QUALITY = 85  # about what a USB camera sends
 
 
 class PlayedCamera:
-    """Stands in for a USB camera: it gives JPEG frames in real time, to and fro."""
+    """A stand-in for a USB camera. It plays JPEG frames in real time, forwards and backwards."""
 
     def __init__(self, jpegs: Sequence[Image], fps: float) -> None:
         self._jpegs = itertools.cycle([*jpegs, *jpegs[-2:0:-1]])
@@ -50,10 +50,10 @@ class PlayedCamera:
         return image
 
     def interrupt(self) -> None:
-        """It never hangs."""
+        """Does nothing, because this camera never hangs."""
 
     def close(self) -> None:
-        """It holds nothing."""
+        """Does nothing, because this camera holds nothing open."""
 
 
 def as_jpegs(frames: Sequence[Frame], fps: float) -> list[Image]:

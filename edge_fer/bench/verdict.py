@@ -13,13 +13,15 @@ _FACE_SHARE = 0.5
 
 
 class Verdict(NamedTuple):
+    """The highest frame rate that this machine can sustain, and whether that is enough."""
+
     max_fps: int  # 0 if it could not be measured
     enough: bool
     words: str
 
 
 def judge(set_fps: float, live_fps: float, core_share: float, face_share: float) -> Verdict:
-    """From a live run: its set and reached rates, its CPU, and its share of frames with a face."""
+    """Judges a live run by its set and reached rates, its CPU, and how often it saw a face."""
     if not live_fps:
         return Verdict(0, False, "Not enough: the camera gave no frames. Run `edge-fer doctor`.")
     if face_share < _FACE_SHARE:  # An empty seat is much less work.

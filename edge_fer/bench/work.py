@@ -11,7 +11,7 @@ from edge_fer.sources.frame import Frame
 
 
 def multiply_adds(interpreter: Interpreter) -> int:
-    """Of one run of a model, in its convolutions and dense layers."""
+    """Counts the multiply-adds in one run of a model's convolutions and dense layers."""
     shapes = {tensor["index"]: tensor["shape"] for tensor in interpreter.get_tensor_details()}
     total = 0
     for op in interpreter._get_ops_details():  # It has no public list of its operations.
