@@ -42,8 +42,6 @@ _OPTIONS = {
 _PLAYLISTS = {".m3u", ".m3u8", ".ffconcat", ".mpd", ".sdp"}
 # These suffixes tell FFmpeg the format of a stream whose first bytes are missing or damaged.
 _HINTS = {".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"}
-# Each decoding thread holds frames of its own, so only video above 720p gets more than one.
-_SMALL_PIXELS, _MAX_THREADS = 1280 * 720, 4
 _MAX_ERRORS_IN_A_ROW = 30
 _UNKNOWN_AVI_FRAMES = 2**30  # the count in an AVI that was written to a pipe
 
@@ -110,9 +108,8 @@ class Decoder:
             raise InputError(f"{self._path} is in a codec that FFmpeg cannot read; save it as MP4")
         self._pixel_shape = float(stream.sample_aspect_ratio or 1)
         self._display_size(codec.width, codec.height)  # Refuses a huge video before decoding it.
-        is_small = codec.width * codec.height <= _SMALL_PIXELS
-        codec.thread_count = 1 if is_small else min(os.cpu_count() or 1, _MAX_THREADS)
-        codec.thread_type = "FRAME"  # With slice threads, H.264 does not report damage.
+        # On several threads, FFmpeg's report of a damaged frame depends on timing, or never comes.
+        codec.thread_count = 1
         self._stream = stream
 
     @property
@@ -260,9 +257,6 @@ class Decoder:
         )
 
     def close(self) -> None:
-        if self._stream is not None:
-            # A decoding thread that is still logging would deadlock with the decoder's release.
-            self._stream.codec_context.flush_buffers()
         self._stream, self._tracks = None, []
         self._container.close()
         self._file.close()

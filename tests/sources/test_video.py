@@ -79,7 +79,7 @@ def test_a_healthy_file_is_whole(path, kind, trailer):
 
 @every_format
 @pytest.mark.parametrize("first_lost", [1, 24, 52])
-def test_reading_goes_on_after_a_hole_and_says_what_was_lost(path, kind, first_lost, threads):
+def test_reading_goes_on_after_a_hole_and_says_what_was_lost(path, kind, first_lost):
     places = sorted(packet_places(whole(kind)))
     start = places[first_lost] + 700
     frames, damage = read(path, zeroed(whole(kind), start, places[first_lost + 3] + 700 - start))
@@ -96,24 +96,16 @@ def test_reading_goes_on_after_a_hole_and_says_what_was_lost(path, kind, first_l
 
 @every_format
 @pytest.mark.parametrize("share", [0.31, 0.57, 0.93])
-def test_a_cut_off_file_is_read_up_to_the_cut_and_says_so(path, kind, share, threads):
+def test_a_cut_off_file_is_read_up_to_the_cut_and_says_so(path, kind, share):
     frames, damage = read(path, whole(kind)[: int(len(whole(kind)) * share) | 1])
     assert len(frames) == pytest.approx(share * COUNT, abs=8)
     assert "is cut off" in str(damage)
     assert f"at {frames[-1].time_s + 1 / FPS:.1f} s" in str(damage)
 
 
-@pytest.fixture(params=["one thread", "frame threads"])
-def threads(request, monkeypatch):
-    """Large video is decoded on several threads, which report each error a few frames late."""
-    if request.param == "frame threads":
-        monkeypatch.setattr("edge_fer.sources.decoder._SMALL_PIXELS", 0)
-        monkeypatch.setattr(os, "cpu_count", lambda: 4)
-
-
 @pytest.mark.parametrize("kind", ["H.264 TS", "HEVC TS"])
 @pytest.mark.parametrize("first", [14, 18])
-def test_a_stream_that_starts_between_keyframes_is_not_damaged(path, kind, first, threads):
+def test_a_stream_that_starts_between_keyframes_is_not_damaged(path, kind, first):
     frames, damage = read(path, whole(kind)[sorted(packet_places(whole(kind)))[first] :])
     assert ([number_in(frame.image) for frame in frames][-40:], damage) == (EVERY_FRAME[20:], None)
 
