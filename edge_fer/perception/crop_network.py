@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edge_fer.errors import ModelError
 from edge_fer.perception.face.window import Window
-from edge_fer.perception.int8 import Int8Network, standardising
+from edge_fer.perception.int8 import UnfoldedNetwork, standardising
 from edge_fer.perception.layout import Layout
 from edge_fer.runtime import MODELS_DIR, load_interpreter
 
@@ -18,7 +18,7 @@ class CropNetwork:
         path = folder / f"{layout.name}.tflite"
         scales = (*[1] * len(layout.logits), *layout.measures.values())
         try:
-            self.network = Int8Network(load_interpreter(path.read_bytes()), scales)
+            self.network = UnfoldedNetwork(load_interpreter(path.read_bytes()), scales)
         except (OSError, ValueError) as error:
             raise ModelError(f"{path} is missing or damaged; install edge-fer again") from error
         self._layout = layout

@@ -7,7 +7,10 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from edge_fer.arrays import Floats
+from edge_fer.perception.int8 import FIRST_KERNEL_PX, FIRST_STRIDE_PX, unfolded
 from edge_fer.perception.layout import Layout
+from edge_fer.quantize.tflite import to_int8
 
 # The first convolution's filters, the filters and stride of each 3×3 convolution after it, and the
 # dense layer's width. Two eyes and a mouth take under four million multiply-adds, and the follower
@@ -27,9 +30,23 @@ def _convolve(maps: Any, filters: int, stride: Any, kernel: Any = 3) -> Any:
 
 
 def build_network(layout: Layout) -> keras.Model:
-    first, stages, width = _STAGES[layout.name]
     crop = keras.Input((layout.height_px, layout.width_px, 1))
-    maps = _convolve(crop, first, 2, 4)
+    return _network(layout, crop, FIRST_STRIDE_PX, FIRST_KERNEL_PX)
+
+
+def for_the_device(layout: Layout, trained: keras.Model, calibration: Floats) -> bytes:
+    """The int8 form of a trained network, rearranged to take its crop unfolded."""
+    windows = unfolded(np.pad(calibration[..., 0], ((0, 0), (1, 1), (1, 1))))
+    inputs = windows.reshape(*windows.shape[:3], -1)
+    network = _network(layout, keras.Input(inputs.shape[1:]), 1, 1)
+    pairs = zip(trained.get_weights(), network.weights, strict=True)
+    network.set_weights([weights.reshape(place.shape) for weights, place in pairs])
+    return to_int8(network, inputs)
+
+
+def _network(layout: Layout, crop: Any, first_stride: int, first_kernel: int) -> keras.Model:
+    first, stages, width = _STAGES[layout.name]
+    maps = _convolve(crop, first, first_stride, first_kernel)
     for filters, stride in stages:
         maps = _convolve(maps, filters, stride)
     features = layers.Dense(width, "relu")(layers.Flatten()(maps))

@@ -16,12 +16,11 @@ from edge_fer.errors import InputError
 from edge_fer.perception.crop_network import SHIPPED_NETWORKS
 from edge_fer.perception.int8 import standardising
 from edge_fer.perception.layout import EYE, FOLLOWER, MOUTH, Layout
-from edge_fer.quantize.tflite import to_int8
 from training import choices
 from training.driver_state import whole_faces
 from training.driver_state.augment import varied_eye, varied_mouth
 from training.driver_state.augment_faces import varied_face
-from training.driver_state.networks import build_network, loss_for
+from training.driver_state.networks import build_network, for_the_device, loss_for
 from training.driver_state.patches import load_patches
 from training.driver_state.targets import Samples, eye_samples, mouth_samples, whole_face_samples
 from training.fast import fast_copy
@@ -112,7 +111,7 @@ def _trained(
         callbacks=[keras.callbacks.BackupAndRestore(run / f"{job.layout.name}-checkpoint")],
     )
     final.set_weights(network.get_weights())
-    return to_int8(final, np.concatenate([next(batches)[0] for _ in range(3)]))
+    return for_the_device(job.layout, final, np.concatenate([next(batches)[0] for _ in range(3)]))
 
 
 @click.command()

@@ -71,7 +71,8 @@ def frame_window(
         step = 1
     # A row stands for the middle of the `step` rows that it replaces.
     origin -= 0.5j * (step - 1)
-    return _shrunk(convert(part[::step]), origin, size_px / side_px, step, cv2.INTER_LINEAR)
+    rows = part[::step].copy()  # A copy fetches a fresh frame from memory faster than OpenCV does.
+    return _shrunk(convert(rows), origin, size_px / side_px, step, cv2.INTER_LINEAR)
 
 
 def still_window(image: Image, centre: complex, side_px: float, size_px: int) -> Window:
