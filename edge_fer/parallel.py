@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -24,3 +24,16 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
+
+
+def one_ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+    """Makes the next item on a second thread, while the caller works on this one.
+
+    No item may be None. Closing the generator waits for that thread.
+    """
+    rest = iter(items)
+    with ThreadPoolExecutor(1) as thread:
+        following = thread.submit(next, rest, None)
+        while (item := following.result()) is not None:
+            following = thread.submit(next, rest, None)
+            yield item

@@ -7,7 +7,7 @@ import queue
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import click
@@ -30,13 +30,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def with_progress(recording: Any, hide: bool = False) -> Iterator[Any]:
-    """The recording's frames, with a progress bar if standard error is a terminal."""
-    if hide or not sys.stderr.isatty():
-        return iter(recording)
-    from tqdm import tqdm
+@contextmanager
+def frames_of(recording: Any, hide_progress: bool = False) -> Iterator[Iterator[Any]]:
+    """Gives a recording's frames, and then closes it. A terminal shows a progress bar."""
+    from edge_fer.parallel import one_ahead
 
-    return iter(tqdm(recording, total=recording.frame_count or None, unit="frame", delay=1))
+    # A thread that waits on a pipe could not be stopped.
+    frames = iter(recording) if recording.path.is_fifo() else one_ahead(recording)
+    with closing(recording), closing(frames):
+        if hide_progress or not sys.stderr.isatty():
+            yield frames
+        else:
+            from tqdm import tqdm
+
+            yield iter(tqdm(frames, total=recording.frame_count or None, unit="frame", delay=1))
 
 
 @contextmanager

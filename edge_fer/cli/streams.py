@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from edge_fer.cli import options
-from edge_fer.cli.shell import logging_in_background, with_progress
+from edge_fer.cli.shell import frames_of, logging_in_background
 
 
 @click.command()
@@ -63,10 +63,10 @@ def _replay(settings: Any, console: Any) -> None:
     from edge_fer.sources.choose import at_true_speed
     from edge_fer.sources.files import open_recording
 
-    with closing(open_recording(Path(settings.camera.source), settings.camera)) as recording:
+    recording = open_recording(Path(settings.camera.source), settings.camera)
+    with frames_of(recording, hide_progress=sys.stdout.isatty()) as frames:
         daemon = _start(settings, console, replay=True)
         _stop_on_signals(daemon)
-        frames = with_progress(recording, hide=sys.stdout.isatty())
         has_audience = settings.warnings.any_set or settings.preview.enabled
         daemon.replay(at_true_speed(frames) if has_audience else frames)
     if console.write_error is not None:  # A file that was cut short must not pass for whole.

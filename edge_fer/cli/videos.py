@@ -3,14 +3,13 @@
 import csv
 import sys
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from edge_fer.cli import options
-from edge_fer.cli.shell import print_json, with_progress
+from edge_fer.cli.shell import frames_of, print_json
 from edge_fer.errors import DamageError, InputError
 
 if TYPE_CHECKING:
@@ -41,8 +40,8 @@ class _Replay:
         self.recording = open_recording(video, self._settings.camera)
 
     def frames(self, hide_progress: bool = False) -> Iterator["Frame"]:
-        with closing(self.recording):
-            for frame in with_progress(self.recording, hide_progress):
+        with frames_of(self.recording, hide_progress) as frames:
+            for frame in frames:
                 image = self._settings.camera.upright(frame.image)
                 speed_kmh = None if self._speeds is None else self._speeds.kmh_at(frame.time_s)
                 self.monitor.step(image, frame.time_s, speed_kmh)

@@ -27,7 +27,7 @@ def unfolded(padded: np.ndarray) -> np.ndarray:
     `padded` is (crops, height, width), with a rim of one pixel. The view has two more axes, for
     the kernel's rows and columns.
     """
-    windows = sliding_window_view(padded, (FIRST_KERNEL_PX, FIRST_KERNEL_PX), (1, 2))  # type: ignore[call-overload]
+    windows = sliding_window_view(padded, (FIRST_KERNEL_PX, FIRST_KERNEL_PX), (1, 2))
     return windows[:, ::FIRST_STRIDE_PX, ::FIRST_STRIDE_PX]
 
 

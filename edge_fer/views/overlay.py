@@ -37,7 +37,8 @@ Colour = tuple[int, int, int]
 class _Canvas:
     def __init__(self, image: Image, panel_px: int = _PANEL_PX) -> None:
         height, width = image.shape[:2]
-        wanted = min(max(height, _HEIGHT_PX[0]), _HEIGHT_PX[1])
+        # OpenCV shrinks by a whole factor several times as fast as by any other.
+        wanted = max(height / math.ceil(height / _HEIGHT_PX[1]), _HEIGHT_PX[0])
         self.scale = min(wanted / height, _MAX_WIDTH_PX / width)
         self.size = tuple(max(round(length * self.scale), 1) for length in (width, height))
         rows = max(self.size[1], _HEIGHT_PX[0]) if panel_px else self.size[1]
