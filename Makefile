@@ -1,5 +1,11 @@
 # `make demo` and `make test` need only Python and make. docs/development.md describes the rest.
-PYTHON ?= python3
+# `$(call python_to,N)` finds a Python from 3.10 to 3.N. It prefers python3, and then the newest.
+python_to = $(or $(shell for name in python3 $$(seq -f python3.%g $(1) -1 10); do \
+	$$name -c 'import sys; sys.exit(not 10 <= sys.version_info[1] <= $(1))' 2>/dev/null \
+	&& echo $$name && break; done), \
+	$(error this needs Python 3.10 to 3.$(1), and none was found; install Python 3.$(1)))
+PYTHON ?= $(call python_to,14)
+MEDIAPIPE_PYTHON ?= $(call python_to,12)
 PIP = -m pip install --quiet --disable-pip-version-check
 LOCKED = $(PIP) --constraint requirements.lock
 DEVICE_TESTS = -m pytest -q -m "not training and not browser and not mediapipe and not slow"
@@ -50,9 +56,10 @@ test-arm: .venv/.all
 
 test-pythons: test-python3.10 test-python3.12 test-python3.13
 
+# With the newest libraries that pip finds, as users get them.
 test-python3.%:
 	python3.$* -m venv .venv-3.$*
-	.venv-3.$*/bin/python $(LOCKED) -e '.[test]'
+	.venv-3.$*/bin/python $(PIP) -e '.[test]'
 	.venv-3.$*/bin/python $(DEVICE_TESTS)
 
 # Raspberry Pi OS Bookworm's Python and NumPy.
@@ -61,8 +68,10 @@ test-oldest:
 	.venv-oldest/bin/python $(PIP) -e '.[test]' numpy==1.24.2 'opencv-python-headless<4.12'
 	.venv-oldest/bin/python $(DEVICE_TESTS)
 
+# h5py is left out, because TensorFlow's wheels for different Pythons ask for different releases.
 lock:
 	uv pip compile --quiet --upgrade --universal --python-version 3.10 --no-header --no-annotate \
+		--no-emit-package h5py \
 		--extra train --extra test --extra lint --output-file requirements.lock pyproject.toml
 
 .venv/.base: pyproject.toml requirements.lock
@@ -75,8 +84,8 @@ lock:
 	.venv/bin/python $(LOCKED) -e '.[train,test,lint]'
 	touch $@
 
-# The mediapipe package needs NumPy 1, so it has an environment of its own.
+# The mediapipe package needs NumPy 1 and an older Python, so it has an environment of its own.
 .venv-mediapipe/.ready: pyproject.toml
-	$(PYTHON) -m venv .venv-mediapipe
+	$(MEDIAPIPE_PYTHON) -m venv .venv-mediapipe
 	.venv-mediapipe/bin/python $(PIP) -e '.[mediapipe,test]'
 	touch $@

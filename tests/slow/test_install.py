@@ -6,13 +6,13 @@ import sys
 import pytest
 
 from tests.slow.elsewhere import assert_same_labels, labels_here_and_there
-from tests.support import REPO, command, json_lines, values
+from tests.support import REPO, command, json_lines, program, values
 
 pytestmark = pytest.mark.slow
 
 
-def environment(folder, *requirements):
-    command("-m", "venv", folder, start=[sys.executable])
+def environment(folder, *requirements, python=sys.executable):
+    command("-m", "venv", folder, start=[python])
     command("install", *requirements, start=[folder / "bin/pip"])
     return {"start": [folder / "bin/edge-fer"], "cwd": folder}
 
@@ -25,7 +25,9 @@ def test_from_a_git_url(tmp_path):
 
 def test_from_a_wheel_and_then_on_tflite_runtime(tmp_path):
     command("-m", "pip", "wheel", "--no-deps", "-w", tmp_path, REPO, start=[sys.executable])
-    installed = environment(tmp_path / "venv", *tmp_path.glob("*.whl"), "numpy<2", "tflite-runtime")
+    requirements = (*tmp_path.glob("*.whl"), "numpy<2", "tflite-runtime")
+    # tflite-runtime has no build for a later Python.
+    installed = environment(tmp_path / "venv", *requirements, python=program("python3.11"))
     assert "happiness" in values(json_lines("demo", **installed), "emotion")
     command("uninstall", "-y", "ai-edge-litert", start=[tmp_path / "venv/bin/pip"])
     assert_same_labels(*labels_here_and_there(count=300, **installed))
