@@ -17,7 +17,7 @@ demo: .venv/.base
 	@echo "Run '. .venv/bin/activate' first, to put the edge-fer command on your path."
 
 test: .venv/.all
-	.venv/bin/python -m pytest -q
+	.venv/bin/python -m pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.all
 	.venv/bin/ruff check .
