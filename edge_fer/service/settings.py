@@ -216,8 +216,9 @@ def _explain(message: str) -> str:
         kinds = getattr(types[key], "types", [types[key]])
         allowed = [str(value) for kind in kinds for value in getattr(kind, "values", ())]
         given = wrong[1].strip("'").lower()
-        nearest = difflib.get_close_matches(given, allowed, 1, cutoff=0)[0]
-        return f"{key} cannot be {wrong[1]}; did you mean {nearest}? It takes {', '.join(allowed)}"
+        near = difflib.get_close_matches(given, allowed, 1)
+        lead = f"did you mean {near[0]}? It" if near else "it"
+        return f"{key} cannot be {wrong[1]}; {lead} takes {', '.join(allowed)}"
     if key == "warnings.command":
         return f'{key} is not a list; write it as ["program", "argument"], which no shell reads'
     if "; " in cause:  # It is our own message, and has its next step.

@@ -40,6 +40,7 @@ def test_flags_override_the_file_and_paths_are_beside_it(load, tmp_path):
         ('seat = "left"', "did you mean 'driver.seat'?"),
         ('[mqtt]\npassword = "hunter2"', "did you mean 'mqtt.password_file'?"),
         ('[driver]\nseat = "Lefft"', "driver.seat cannot be 'Lefft'; did you mean left?"),
+        ('[driver]\nseat = "driver"', "cannot be 'driver'; it takes any, left, right"),
         ('vote = "majorty"', "did you mean majority?"),
         ("[camera]\nturn = 45", "0, 90, 180, 270"),
         ("[camera]\nfps = 0", "camera.fps: expected float >= 1"),
