@@ -82,7 +82,11 @@ def is_fleet_store(db: sqlite3.Connection) -> bool:
 def format_version(db: sqlite3.Connection, path: Path) -> int:
     """Returns the store's format number, or 0 for a file that has no tables yet."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version == FORMAT_VERSION or (version == 0 and not has_table(db, "events")):
+    if version == 0:
+        if not has_table(db, "events"):
+            return 0
+        (version,) = db.execute("PRAGMA user_version").fetchone()  # It may have just been made.
+    if version == FORMAT_VERSION:
         return version
     # A later format repeats its number in a note, so that a flipped bit is not taken for one.
     one_bit_off = ((version ^ FORMAT_VERSION) & 0xFFFFFFFF).bit_count() == 1

@@ -107,3 +107,11 @@ def test_an_event_cannot_be_published_before_its_commit(tmp_path):
         assert outbox.waiting() is None
         outbox.commit()
         assert len(drain(outbox)) == 1
+
+
+def test_a_store_that_is_made_while_its_format_is_read_is_not_taken_for_damaged(tmp_path):
+    path = tmp_path / database.FILE_NAME
+    path.touch()
+    with closing(database.connect(path, "ro")) as db:
+        db.set_trace_callback(lambda sql: "sqlite_master" in sql and fill(tmp_path, 1))
+        assert database.format_version(db, path) == database.FORMAT_VERSION
