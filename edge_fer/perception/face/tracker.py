@@ -139,9 +139,14 @@ class Tracker:
 
     def _fit_rough(self, image: Image, square: Square) -> MeshResult:
         """The mesh must be centred on the face. If it can, the follower saves it a first look."""
-        if aim := self.follower.centred(image, square):
-            return self.mesh.fit_frame(image, aim)
-        return fit_twice(self.mesh.fit_frame, image, square)
+        if (aim := self.follower.centred(image, square)) is None:
+            return fit_twice(self.mesh.fit_frame, image, square)
+        fit = self.mesh.fit_frame(image, aim)
+        # A badge or a fold of cloth can pass one look as a weak face, but seldom two.
+        if 0 < fit.presence < _CLEAR:
+            again = self.mesh.fit_frame(image, mesh_square(fit.points_xyz))
+            return again._replace(presence=min(fit.presence, again.presence))
+        return fit
 
     def _scan(self, image: Image, time_s: float) -> Face | None:
         """Looks for other faces, and returns one that takes the seat from the followed face."""
