@@ -132,20 +132,20 @@ class Tracker:
             else self.search.in_next_view(image, occupant.place)
         )
         for square in (square for square in squares if occupant.may_take(square, time_s)):
-            points_xyz, presence = self._fit_rough(image, square)
+            points_xyz, presence = self._fit_new_face(image, square, least_presence)
             if presence > least_presence and occupant.may_take(mesh_square(points_xyz), time_s):
                 return self._give_seat(image, points_xyz, time_s)
         return None
 
-    def _fit_rough(self, image: Image, square: Square) -> MeshResult:
-        """The mesh must be centred on the face. If it can, the follower saves it a first look."""
-        if (aim := self.follower.centred(image, square)) is None:
-            return fit_twice(self.mesh.fit_frame, image, square)
+    def _fit_new_face(self, image: Image, rough: Square, least_presence: float) -> MeshResult:
+        """Fits the mesh to a face that the detector has found."""
+        # The mesh must be centred on the face. The follower does that faster than a first fit.
+        aim = self.follower.centred(image, rough)
+        aim = aim or mesh_square(self.mesh.fit_frame(image, rough).points_xyz)
         fit = self.mesh.fit_frame(image, aim)
         # A badge or a fold of cloth can pass one look as a weak face, but seldom two.
-        if 0 < fit.presence < _CLEAR:
-            again = self.mesh.fit_frame(image, mesh_square(fit.points_xyz))
-            return again._replace(presence=min(fit.presence, again.presence))
+        if least_presence < fit.presence < _CLEAR:
+            return self.mesh.fit_frame(image, mesh_square(fit.points_xyz))
         return fit
 
     def _scan(self, image: Image, time_s: float) -> Face | None:

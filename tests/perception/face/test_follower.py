@@ -86,6 +86,19 @@ def test_a_badge_that_fools_the_detector_is_not_taken_for_the_driver(quality):
         assert (face is not None) == (time_s < 1)
 
 
+@pytest.mark.parametrize("follower_centres", [True, False])
+@pytest.mark.parametrize(("later_presence", "is_face"), [(5.0, True), (-5.0, False)])
+def test_a_weak_new_face_must_pass_a_second_look(follower_centres, later_presence, is_face):
+    tracker = Tracker(Seat())
+    fit, presences = tracker.mesh.fit_frame, iter([5.0])
+    tracker.mesh.fit_frame = lambda *args: fit(*args)._replace(
+        presence=next(presences, later_presence)
+    )
+    if not follower_centres:
+        tracker.follower.centred = lambda image, rough: None
+    assert (tracker.track(posed(6), 0.0) is not None) == is_face
+
+
 def test_the_mesh_checks_a_closure_before_it_is_alerted():
     monitor = Monitor()
     tracker = monitor.recognizer.landmarks = Tracker(Seat(), mesh_age_s=math.inf)
