@@ -8,6 +8,7 @@ import click
 
 from convert.sources import SOURCES, Source
 from edge_fer.cli import options
+from edge_fer.cli.bundles import convert
 from edge_fer.cli.data import print_problems
 from edge_fer.cli.shell import run_command
 from edge_fer.errors import InputError
@@ -15,7 +16,6 @@ from edge_fer.evaluation.example import Example
 from edge_fer.perception.expression.bundle import SHIPPED_BUNDLE
 from edge_fer.perception.expression.labels import LABELS
 from edge_fer.perception.expression.manifest import FILE_NAME
-from edge_fer.quantize.convert import convert
 from training.batches import Sample
 from training.choices import SHIPPED_WEIGHTS
 from training.copies import are_copies
@@ -78,7 +78,7 @@ def _finished(trained: Trainer, samples: list[Sample]) -> Trainer:
 
 
 def _install(run: Path, files: tuple[str, ...]) -> None:
-    convert(run, SHIPPED_BUNDLE, print)
+    click.get_current_context().invoke(convert, run=run, out=SHIPPED_BUNDLE)
     SHIPPED_WEIGHTS.mkdir(exist_ok=True)
     for name in (FILE_NAME, *files):
         shutil.copyfile(run / name, SHIPPED_WEIGHTS / name)
